@@ -1,0 +1,69 @@
+"""Patterns as the network sees them, and the way back to the user's units."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Task = Literal["regression", "classification"]
+
+
+class Part(IntEnum):
+    TRAIN = 0
+    VALIDATION = 1
+    TEST = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """`scaled = (raw - offset) / scale`, column by column."""
+
+    kind: str
+    offset: Floats
+    scale: Floats
+
+    def apply(self, raw: Floats) -> Floats:
+        return (raw - self.offset) / self.scale
+
+    def undo(self, scaled: Floats) -> Floats:
+        return scaled * self.scale + self.offset
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of the user's table: a number, or one 0/1 unit for each of its categories."""
+
+    name: str
+    categories: tuple[str, ...] = ()
+
+    @property
+    def unit_names(self) -> list[str]:
+        return [f"{self.name}={category}" for category in self.categories] or [self.name]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Scaled inputs `x` and targets `y`, one row a pattern, and each row's `Part`."""
+
+    name: str
+    x: Floats
+    y: Floats
+    part: NDArray[np.int8]
+    task: Task
+    inputs: tuple[Column, ...]
+    targets: tuple[Column, ...]
+    input_scaling: Scaling
+    target_scaling: Scaling
+    builtin: bool = False
+    dropped_rows: int = 0
+
+    def rows(self, part: Part) -> tuple[Floats, Floats]:
+        """The inputs and targets of one part, in their original order."""
+        chosen = self.part == part
+        return self.x[chosen], self.y[chosen]
+
+    def count(self, part: Part) -> int:
+        return int(np.count_nonzero(self.part == part))

@@ -1,0 +1,20 @@
+"""The errors that are a user's to fix. The command line prints each as one line."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class FastnnError(Exception):
+    """The work could not be done: a damaged file, a full disk, a missing device."""
+
+
+class InputError(FastnnError, ValueError):
+    """An option, a rule or a data file is wrong. Nothing was run."""
+
+
+def unknown(kind: str, name: str, legal: Iterable[str]) -> InputError:
+    """The error for a name that is not one of `legal`, with the nearest one suggested."""
+    names = list(legal)
+    nearest = get_close_matches(name, names, n=1)
+    hint = f" (did you mean {nearest[0]!r}?)" if nearest else ""
+    return InputError(f"unknown {kind} {name!r}{hint}; choose from {', '.join(names)}")
