@@ -1,0 +1,19 @@
+"""Built-in problems, readers for users' data, splits and scaling."""
+
+from fastnn.data.dataset import Column, Dataset, Floats, Part, Scaling, Task
+from fastnn.data.loading import load
+from fastnn.data.options import DataOptions
+from fastnn.data.problems import PROBLEMS, is_builtin
+
+__all__ = [
+    "PROBLEMS",
+    "Column",
+    "DataOptions",
+    "Dataset",
+    "Floats",
+    "Part",
+    "Scaling",
+    "Task",
+    "is_builtin",
+    "load",
+]

@@ -1,0 +1,31 @@
+"""Scalings, fitted on the training rows alone."""
+
+import numpy as np
+
+from fastnn.data.dataset import Column, Floats, Scaling
+
+# A column whose values differ by no more than rounding would scale to pure noise.
+_CONSTANT_SPREAD = 8 * np.finfo(np.float64).eps
+
+
+def fit_scaling(kind: str, training: Floats, columns: tuple[Column, ...]) -> Scaling:
+    """One-hot units keep their 0 and 1, and a constant column is only shifted to 0."""
+    offset, scale = np.zeros(training.shape[1]), np.ones(training.shape[1])
+    if kind != "none":
+        is_amount = [not column.categories for column in columns for _ in column.unit_names]
+        for unit in np.flatnonzero(is_amount):
+            offset[unit], scale[unit] = _fit_column(kind, np.ascontiguousarray(training[:, unit]))
+    return Scaling(kind, offset, scale)
+
+
+def _fit_column(kind: str, values: Floats) -> tuple[float, float]:
+    low, high = float(values.min()), float(values.max())
+    size = max(abs(low), abs(high))
+    if high - low <= max(_CONSTANT_SPREAD * size, np.finfo(np.float64).tiny):
+        return low, 1.0
+    if kind == "minmax":
+        return low, high - low
+    # Dividing by a power of two is exact, and keeps the squares from overflowing or vanishing.
+    power = np.ldexp(1.0, np.frexp(size)[1] - 1)
+    values = values / power
+    return float(values.mean() * power), float(values.std() * power)
