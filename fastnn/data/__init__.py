@@ -2,6 +2,7 @@
 
 from fastnn.data.dataset import Column, Dataset, Floats, Part, Scaling, Task
 from fastnn.data.loading import load
+from fastnn.data.new_rows import decode_outputs, encode_inputs
 from fastnn.data.options import DataOptions
 from fastnn.data.problems import PROBLEMS, is_builtin
 
@@ -14,6 +15,8 @@ __all__ = [
     "Part",
     "Scaling",
     "Task",
+    "decode_outputs",
+    "encode_inputs",
     "is_builtin",
     "load",
 ]

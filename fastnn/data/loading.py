@@ -1,18 +1,21 @@
 """From whatever names a problem to a split and scaled `Dataset`."""
 
-from typing import Any
+from dataclasses import fields, replace
+from typing import Any, cast
 
 import numpy as np
 
-from fastnn.data.dataset import Dataset, Floats, Part
+from fastnn.data.dataset import Column, Dataset, Floats, Part, Scaling, Task
 from fastnn.data.options import DEFAULT_OPTIONS, DataOptions
 from fastnn.data.patterns import Patterns
-from fastnn.data.problems import PROBLEMS, generate, is_builtin
+from fastnn.data.problems import generate, is_builtin
 from fastnn.data.scaling import fit_scaling
+from fastnn.data.sources import read_patterns
 from fastnn.data.splits import assign_parts
-from fastnn.errors import InputError, unknown
+from fastnn.errors import InputError
 
 _BUILTIN_INPUT_SCALING = {"iris": "minmax"}
+_BUILTIN_OPTIONS = {"task", "split", "split_seed", "scale_inputs", "scale_targets", "drop_missing"}
 
 
 def load(
@@ -26,23 +29,23 @@ def load(
     to `minmax` scaling, and training targets outside the range are refused.
     """
     builtin = is_builtin(problem)
-    if not builtin:
-        raise unknown("problem", str(problem), PROBLEMS)
-    patterns = generate(problem)
+    patterns = _generate(problem, options) if builtin else read_patterns(problem, options)
     part = assign_parts(patterns, options, builtin)
     training = part == Part.TRAIN
+    _require_every_class(patterns, training)
     input_kind = options.scale_inputs or (
         _BUILTIN_INPUT_SCALING.get(patterns.name, "none") if builtin else "standard"
     )
     target_kind = _target_scaling_kind(patterns, options, builtin, target_range)
     input_scaling = fit_scaling(input_kind, patterns.x[training], patterns.inputs)
     target_scaling = fit_scaling(target_kind, patterns.y[training], patterns.targets)
-    x, y = input_scaling.apply(patterns.x), target_scaling.apply(patterns.y)
+    x = _scaled(patterns.x, input_scaling, patterns.inputs)
+    y = _scaled(patterns.y, target_scaling, patterns.targets)
     _require_reachable(y[training], patterns, target_kind, target_range)
     return Dataset(
         name=patterns.name,
-        x=np.ascontiguousarray(x),
-        y=np.ascontiguousarray(y),
+        x=x,
+        y=y,
         part=part,
         task=patterns.task,
         inputs=patterns.inputs,
@@ -52,6 +55,45 @@ def load(
         builtin=builtin,
         dropped_rows=patterns.dropped_rows,
     )
+
+
+def _generate(problem: str, options: DataOptions) -> Patterns:
+    for field in fields(options):
+        if field.name not in _BUILTIN_OPTIONS and getattr(options, field.name) != field.default:
+            raise InputError(
+                f"--{field.name.replace('_', '-')} is for data files, and {problem} is a built-in "
+                f"problem; leave it out, or write ./{problem} for a file of that name"
+            )
+    patterns = generate(problem)
+    if options.task == "classification" and not np.isin(patterns.y, (0, 1)).all():
+        raise InputError(f"{problem} has no classes; leave out --task")
+    return replace(patterns, task=cast(Task, options.task or patterns.task))
+
+
+def _unit_names(columns: tuple[Column, ...]) -> list[str]:
+    return [name for column in columns for name in column.unit_names]
+
+
+def _require_every_class(patterns: Patterns, training: np.ndarray) -> None:
+    column = patterns.targets[0]
+    if column.categories:
+        unseen = patterns.y.any(axis=0) & ~patterns.y[training].any(axis=0)
+        for unit in np.flatnonzero(unseen):
+            raise InputError(
+                f"{patterns.name}: class {column.categories[unit]!r} of {column.name!r} is in no "
+                "training row, so no network could learn it; check its spelling, or the split"
+            )
+
+
+def _scaled(raw: Floats, scaling: Scaling, columns: tuple[Column, ...]) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        scaled = scaling.apply(raw)
+    for unit in np.flatnonzero(~np.isfinite(scaled).all(axis=0)):
+        raise InputError(
+            f"column {_unit_names(columns)[unit]!r} spans more than float64 can scale (up to "
+            f"{np.abs(raw[:, unit]).max():g}); correct its largest values"
+        )
+    return np.ascontiguousarray(scaled)
 
 
 def _target_scaling_kind(
@@ -71,7 +113,7 @@ def _target_scaling_kind(
 
 def _unreachable(y: Floats, target_range: tuple[float, float] | None) -> np.ndarray:
     low, high = target_range or (-np.inf, np.inf)
-    return ((y < low) | (y > high)).any(axis=0)
+    return (y.min(axis=0) < low) | (y.max(axis=0) > high)
 
 
 def _require_reachable(
@@ -79,7 +121,7 @@ def _require_reachable(
 ) -> None:
     if target_range is None:
         return
-    names = [name for column in patterns.targets for name in column.unit_names]
+    names = _unit_names(patterns.targets)
     for unit in np.flatnonzero(_unreachable(y, target_range)):
         raise InputError(
             f"target {names[unit]!r} runs from {y[:, unit].min():g} to {y[:, unit].max():g} "

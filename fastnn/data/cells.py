@@ -1,0 +1,126 @@
+"""One column's cells, sorted into numbers, texts and blanks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.data.dataset import Floats
+from fastnn.data.notation import Notation, is_missing, is_number, is_quantity
+from fastnn.data.table import Table, tidy
+from fastnn.errors import InputError
+
+Rows = NDArray[np.bool_]
+_TRUTHS = {"true": "True", "false": "False"}
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A row holds a number, or the text `texts[code]`, or neither (NaN and code -1)."""
+
+    name: str
+    numbers: Floats
+    codes: NDArray[np.int32]
+    texts: list[str]
+
+    def having(self, test: Callable[[str], bool]) -> Rows:
+        """The rows whose text passes `test`."""
+        return np.array([*map(test, self.texts), False])[self.codes]
+
+    def only(self, rows: Rows) -> "Cells":
+        return Cells(self.name, self.numbers[rows], self.codes[rows], self.texts)
+
+    def shown(self, row: int) -> str:
+        if self.codes[row] >= 0:
+            return self.texts[self.codes[row]]
+        return "" if np.isnan(self.numbers[row]) else _label(self.numbers[row])
+
+    def labels(self) -> tuple[list[str], NDArray[np.intp]]:
+        """The distinct values, numbers first and in order, and each row's index among them."""
+        is_text = self.codes >= 0
+        index = np.empty(len(is_text), np.intp)
+        numbers, index[~is_text] = np.unique(self.numbers[~is_text], return_inverse=True)
+        used, inverse = np.unique(self.codes[is_text], return_inverse=True)
+        texts = sorted({self.texts[code] for code in used})
+        position = {text: place for place, text in enumerate(texts, len(numbers))}
+        index[is_text] = np.array([position[self.texts[code]] for code in used])[inverse]
+        return [*map(_label, numbers), *texts], index
+
+    def is_mostly_amounts(self) -> bool:
+        amounts = ~np.isnan(self.numbers) | self.having(is_quantity)
+        words = (self.codes >= 0) & ~amounts & ~self.having(is_missing)
+        return bool(amounts.sum() >= words.sum())
+
+
+def _label(number: float) -> str:
+    return repr(float(number) + 0.0).removesuffix(".0")
+
+
+def read_cells(name: str, tables: Sequence[Table]) -> Cells:
+    """The column `name` of each table, end to end."""
+    texts: list[str] = []
+    pieces = [_sort_cells(table.columns[name], table.notation, texts) for table in tables]
+    numbers, codes = (np.concatenate(piece) for piece in zip(*pieces, strict=True))
+    return Cells(name, numbers, codes, texts)
+
+
+def _sort_cells(
+    values: np.ndarray, notation: Notation, texts: list[str]
+) -> tuple[Floats, NDArray[np.int32]]:
+    """Numbers and codes for `values`. Their texts are appended to `texts`."""
+    if values.dtype.kind == "f":
+        return values, np.full(len(values), -1, np.int32)
+    import pandas as pd
+
+    # As text, because True equals 1. A blank gets the index -1: the slot added at the end.
+    index, distinct = pd.factorize(pd.Series(values, dtype=object).map(str, na_action="ignore"))
+    found = [tidy(text) for text in distinct.tolist()]
+    numbers = np.full(len(found) + 1, np.nan)
+    codes = np.full(len(found) + 1, -1, np.int32)
+    for slot, (text, number) in enumerate(zip(found, notation.read(found), strict=True)):
+        if number is not None:
+            numbers[slot] = number
+        elif text:
+            codes[slot] = len(texts)
+            texts.append(_TRUTHS.get(text.casefold(), text))
+    return numbers[index], codes[index]
+
+
+def locate(tables: Sequence[Table], row: int) -> str:
+    """Where a row of the tables, laid end to end, came from."""
+    for table in tables[:-1]:
+        if row < table.rows:
+            return table.where(row)
+        row -= table.rows
+    return tables[-1].where(row)
+
+
+def unusable_amounts(cells: Cells, tables: Sequence[Table]) -> Rows:
+    """The rows without a finite number. A number with the wrong mark is never just dropped."""
+    for row in np.flatnonzero(cells.having(is_number))[:1]:
+        raise InputError(
+            f"{locate(tables, row)}, column {cells.name!r}: {cells.shown(row)!r} does not have the "
+            "decimal mark of the other numbers; correct it or, if it separates thousands, name "
+            "the decimal mark with --decimal point or --decimal comma"
+        )
+    return ~np.isfinite(cells.numbers)
+
+
+def unusable_labels(cells: Cells, is_category: Callable[[str], bool]) -> Rows:
+    """The rows that are blank, or that hold a marker such as NA which is no category here."""
+    blank = (cells.codes < 0) & ~np.isfinite(cells.numbers)
+    return blank | cells.having(lambda text: is_missing(text) and not is_category(text))
+
+
+def describe_fault(cells: Cells, row: int, tables: Sequence[Table]) -> str:
+    shown = cells.shown(row)
+    if not shown:
+        fault = "the value is missing"
+    elif is_missing(shown):
+        fault = f"the value is missing ({shown!r})"
+    elif cells.codes[row] < 0:
+        fault = f"{shown} is not finite"
+    else:
+        fault = f"{shown[:40]!r} is not a number"
+    return f"{locate(tables, row)}, column {cells.name!r}: {fault}"

@@ -1,0 +1,170 @@
+"""CSV, TSV and other delimited text. `layout` finds the table in the file; pandas reads it."""
+
+import re
+from collections.abc import Collection
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.data.arrays import column_values
+from fastnn.data.layout import SPACES, Layout, find_layout, usual_width
+from fastnn.data.limits import MAX_COLUMNS, check_size
+from fastnn.data.notation import MARKS, Notation, find_notation
+from fastnn.data.options import DataOptions
+from fastnn.data.table import Table, require_distinct, tidy
+from fastnn.data.text import not_text, open_text
+from fastnn.errors import InputError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_SAMPLE_CHARACTERS = 1 << 16
+_FEWEST_SAMPLE_LINES = 6
+_LONGEST_LINE = 200 * MAX_COLUMNS
+_SUMMARY_ROW = re.compile(r"((grand )?totals?|sum|mean|average|avg|median|std ?dev):?", re.I)
+
+
+def read_delimited(path: Path, options: DataOptions, wanted: Collection[str]) -> Table:
+    name = path.name
+    with open_text(path, options) as file:
+        sample = _first_lines(name, file)
+        line_count = len(sample)
+        for chunk in iter(lambda: file.read(1 << 20), ""):
+            line_count += chunk.count("\n")
+            if "\0" in chunk:
+                raise not_text(path, options)
+        if any("\0" in line for line in sample):
+            raise not_text(path, options)
+        layout = find_layout(name, sample, options.header, wanted)
+        width = max(len(layout.header or ()), *(len(record.cells) for record in layout.body))
+        skipped = layout.body[0].line - 1
+        check_size(name, line_count - skipped, width)
+        notation = _notation(name, layout, options)
+        file.seek(0)
+        for _ in islice(file, skipped):
+            pass
+        frame = _read_frame(name, file, layout, width, notation)
+    lines = _line_numbers(frame, skipped + 1)
+    is_row = _is_row(frame)
+    return _table(name, frame[is_row], lines[is_row], layout, notation)
+
+
+def _first_lines(name: str, file: TextIO) -> list[str]:
+    lines: list[str] = []
+    size = filled = 0
+    while size < _SAMPLE_CHARACTERS or (filled < _FEWEST_SAMPLE_LINES and len(lines) < 1000):
+        if not (line := file.readline(_LONGEST_LINE)):
+            break
+        if len(line) == _LONGEST_LINE:
+            raise InputError(
+                f"{name}, line {len(lines) + 1} is longer than a row of {MAX_COLUMNS:,} columns, "
+                "the limit; put each pattern on its own line"
+            )
+        lines.append(line)
+        size += len(line)
+        filled += not line.isspace()
+    return lines
+
+
+def _notation(name: str, layout: Layout, options: DataOptions) -> Notation:
+    if options.decimal is not None:
+        return Notation(MARKS[options.decimal], stated=True)
+    cells = ((record.line, cell) for record in layout.body for cell in record.cells)
+    return find_notation(name, cells, layout.delimiter)
+
+
+def _read_frame(
+    name: str, file: TextIO, layout: Layout, width: int, notation: Notation
+) -> "DataFrame":
+    import pandas as pd
+
+    try:
+        return pd.read_csv(
+            file,
+            sep=r"\s+" if layout.delimiter == SPACES else layout.delimiter,
+            header=None,
+            names=range(width + 1),  # one spare, for rows that end in a delimiter
+            decimal=notation.mark,
+            float_precision="round_trip",
+            keep_default_na=False,
+            na_values=[""],
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        skipped = layout.body[0].line - 1
+        if found := re.search(r"in line (\d+), saw", str(error)):
+            raise _too_long(name, skipped + int(found[1]), width) from None
+        if found := re.search(r"EOF inside string starting at row (\d+)", str(error)):
+            line = skipped + int(found[1]) + 1
+            raise InputError(f"{name}, line {line}: a quote never closes; close it") from None
+        raise InputError(f"{name} is not a readable table: {tidy(str(error))}") from None
+
+
+def _too_long(name: str, line: int, width: int) -> InputError:
+    return InputError(
+        f"{name}, line {line} has more cells than the table's {width} columns; name every column, "
+        "and put quotes round any cell that holds the delimiter"
+    )
+
+
+def _texts(frame: "DataFrame") -> list[np.ndarray]:
+    return [column.to_numpy(object) for _, column in frame.items() if column.dtype.kind == "O"]
+
+
+def _line_numbers(frame: "DataFrame", first: int) -> NDArray[np.intp]:
+    """The line on which each record starts. A quoted cell can hold line breaks."""
+    spans = np.ones(len(frame), np.intp)
+    for column in _texts(frame):
+        spans += [cell.count("\n") if isinstance(cell, str) else 0 for cell in column]
+    return first + np.cumsum(spans) - spans
+
+
+def _is_row(frame: "DataFrame") -> NDArray[np.bool_]:
+    """False for blank records, and for comments."""
+    is_row = frame.iloc[:, 1:].notna().any(axis=1).to_numpy(copy=True)
+    for row in np.flatnonzero(frame[0].notna().to_numpy() & ~is_row):
+        is_row[row] = not re.match(r"\s*(# |$)", str(frame[0].iloc[row]))
+    return is_row
+
+
+def _table(
+    name: str, frame: "DataFrame", lines: NDArray[np.intp], layout: Layout, notation: Notation
+) -> Table:
+    filled = frame.notna().to_numpy()
+    header = list(layout.header or ())
+    width = len(header) or usual_width(layout.body)
+    for row in np.flatnonzero(filled[:, width:].any(axis=1))[:1]:
+        raise _too_long(name, lines[row], width)
+    header += [""] * (width - len(header))
+    while not header[-1] and not filled[:, len(header) - 1].any() and len(header) > 1:
+        header.pop()
+    labels = [label or f"column{place + 1}" for place, label in enumerate(header)]
+    require_distinct(name, labels)
+    ignored = {labels[n] for n, label in enumerate(header) if not label and not filled[:, n].any()}
+    if layout.header and not header[0] and frame[0].is_unique:
+        ignored.add(labels[0])  # the row labels that pandas and R write
+    if frame.empty:
+        raise InputError(f"{name} has no rows")
+    _refuse_summary_row(name, frame, lines)
+    return Table(
+        name,
+        {label: column_values(name, label, frame[place]) for place, label in enumerate(labels)},
+        named=layout.header is not None,
+        ignored=frozenset(ignored),
+        lines=lines,
+        notation=notation,
+    )
+
+
+def _refuse_summary_row(name: str, frame: "DataFrame", lines: NDArray[np.intp]) -> None:
+    label = frame[0].iloc[-1]
+    if _SUMMARY_ROW.fullmatch(tidy(str(label))) and (frame[0] == label).sum() == 1 < len(frame):
+        raise InputError(
+            f"{name}, line {lines[-1]} ({label!r}) sums up the other rows; delete it, "
+            "or rename it if it is a pattern"
+        )

@@ -1,0 +1,69 @@
+"""Which columns of a table are its inputs, targets and groups."""
+
+from dataclasses import dataclass
+
+from fastnn.data.options import DataOptions
+from fastnn.data.table import Table, listing
+from fastnn.errors import InputError
+
+
+@dataclass(frozen=True)
+class Roles:
+    inputs: list[str]
+    targets: list[str]
+    group: str | None
+    categorical: frozenset[str]
+
+    @property
+    def used(self) -> list[str]:
+        groups = [] if self.group is None else [self.group]
+        return list(dict.fromkeys(self.inputs + self.targets + groups))
+
+
+def choose_roles(table: Table, options: DataOptions) -> Roles:
+    dropped = table.resolve(options.drop)
+    targets = table.resolve(options.target) or [n for n in table.targets if n not in dropped]
+    if not targets:
+        choices = listing(list(table.columns)) if table.named else f"1 to {len(table.columns)}"
+        raise InputError(f"name the column of {table.name} to predict with --target: {choices}")
+    groups = table.resolve([] if options.split_by is None else [str(options.split_by)])
+    if len(groups) > 1:
+        raise InputError(f"--split-by takes one column, not {listing(groups)}")
+    chosen = table.resolve(options.inputs)
+    for option, names in (("--inputs", chosen), ("--drop", dropped)):
+        for name in (name for name in targets if name in names):
+            raise InputError(f"column {name!r} is both a target and in {option}; choose one")
+    spoken_for = {*targets, *dropped} if chosen else {*targets, *dropped, *groups}
+    inputs = [name for name in chosen or table.input_names if name not in spoken_for]
+    if not inputs:
+        raise InputError(f"{table.name} has no column left to be an input; a network needs one")
+    categorical = table.categorical.union(table.resolve(options.categorical))
+    return Roles(inputs, targets, next(iter(groups), None), categorical)
+
+
+def match_columns(table: Table, wanted: list[str], layout: list[str]) -> Table:
+    """The `wanted` columns of a further table, by name or, without names, as `layout` has them."""
+    if not table.named:
+        # Inputs alone, or inputs and outputs: either can be all that the caller expects.
+        for own in (table.input_names, [n for n in table.columns if n not in table.ignored]):
+            if len(own) == len(layout):
+                position = dict(zip(layout, own, strict=True))
+                return table.renamed({name: position[name] for name in wanted})
+        if table.targets or any(name not in table.columns for name in wanted):
+            raise miscounted(table, layout)
+    names = {}
+    for name in wanted:
+        if (found := table.find(name)) is None:
+            raise InputError(
+                f"{table.name} has no column {name!r}, which the network needs; "
+                f"its columns are {listing(list(table.columns))}"
+            )
+        names[name] = found
+    return table.renamed(names)
+
+
+def miscounted(table: Table, layout: list[str]) -> InputError:
+    return InputError(
+        f"{table.name} has {len(table.columns) - len(table.ignored)} columns and no names for "
+        f"them; give it these {len(layout)}, in order or by name: {listing(layout)}"
+    )

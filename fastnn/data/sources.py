@@ -1,0 +1,133 @@
+"""Choose the reader for whatever the user gave, and join validation and test files to it."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastnn.data.arrays import is_frame, read_npz, table_from_data, table_from_pair
+from fastnn.data.dataset import Part
+from fastnn.data.delimited import read_delimited
+from fastnn.data.encoding import encode_tables
+from fastnn.data.limits import MAX_FILE_BYTES
+from fastnn.data.options import DataOptions
+from fastnn.data.pattern_files import read_fann, read_proben1, starts_like_fann, starts_like_proben1
+from fastnn.data.patterns import Patterns
+from fastnn.data.problems import PROBLEMS
+from fastnn.data.roles import choose_roles, match_columns, miscounted
+from fastnn.data.table import Table
+from fastnn.data.text import open_text
+from fastnn.errors import InputError, unknown
+
+_TABLE_SUFFIXES = {".csv", ".tsv", ".tab"}
+_FANN_SUFFIXES = {".train", ".test", ".fann"}
+_FOREIGN_SUFFIXES = {
+    *(".xlsx", ".xls", ".xlsm", ".ods", ".numbers", ".mat", ".npy", ".parquet", ".feather"),
+    *(".h5", ".hdf5", ".nc", ".json", ".arff", ".pkl", ".gz", ".bz2", ".xz", ".zip"),
+}
+
+
+def read_patterns(problem: Any, options: DataOptions) -> Patterns:
+    is_bare_name = isinstance(problem, str) and problem.replace(":", "").isalnum()
+    if is_bare_name and not os.path.exists(problem):
+        raise InputError(f"{unknown('problem', problem, PROBLEMS)}, or give a data file")
+    names = [*options.target, *options.inputs, *options.drop]
+    main = read_table(problem, options, names, needs_targets=True)
+    roles = choose_roles(main, options)
+    tables, parts = [main], [Part.TRAIN]
+    for part, source in ((Part.VALIDATION, options.validation), (Part.TEST, options.test)):
+        if source is not None:
+            further = read_table(source, options, roles.used, needs_targets=True)
+            tables.append(_like(main, further, roles.used))
+            parts.append(part)
+    own = main.part if options.split is None and options.split_by is None else None
+    if len(tables) == 1:
+        return encode_tables(tables, own, roles, options)
+    if own is not None:
+        raise InputError(
+            f"{main.name} has its own validation and test rows; to train on all its rows "
+            "and use other files for these, add --split none"
+        )
+    _refuse_repeated_files([problem, options.validation, options.test])
+    part_of_row = np.repeat(np.array(parts, np.int8), [table.rows for table in tables])
+    return encode_tables(tables, part_of_row, roles, options)
+
+
+def _like(main: Table, further: Table, used: list[str]) -> Table:
+    layout = [name for name in main.columns if name not in main.ignored]
+    if main.targets and further.targets and len(main.targets) != len(further.targets):
+        raise InputError(
+            f"{further.name} has {len(further.targets)} outputs and {main.name} has "
+            f"{len(main.targets)}; both need the same columns"
+        )
+    if not further.named and len(further.columns) - len(further.ignored) != len(layout):
+        raise miscounted(further, layout)
+    return match_columns(further, used, layout)
+
+
+def _refuse_repeated_files(sources: list[Any]) -> None:
+    training, *held_out = (
+        Path(source).expanduser().resolve() if _is_path(source) else None for source in sources
+    )
+    if training is not None and training in held_out:
+        raise InputError(
+            f"{training.name} is given for training and again as held-out rows, whose error "
+            "would then mean nothing; give another file, or shares with --split"
+        )
+
+
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def read_table(
+    source: Any, options: DataOptions, wanted: Collection[str], needs_targets: bool
+) -> Table:
+    """`wanted` are the column names that the caller expects, which help to find a header."""
+    if _is_path(source):
+        path = Path(os.path.expanduser(source))
+        try:
+            return _read_file(path, options, wanted, needs_targets)
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    if is_frame(source):
+        return table_from_data("the data frame", source)
+    if not needs_targets or (options.target and isinstance(source, np.ndarray)):
+        return table_from_data("the array", source)
+    if isinstance(source, tuple | list) and len(source) == 2:
+        return table_from_pair("the arrays", *source)
+    raise InputError(
+        f"cannot take a {type(source).__name__} as data; give a built-in problem's name, "
+        "a path, an (x, y) pair, or a data frame and a target"
+    )
+
+
+def _read_file(
+    path: Path, options: DataOptions, wanted: Collection[str], needs_targets: bool
+) -> Table:
+    size, suffix = path.stat().st_size, path.suffix.lower()
+    if not path.is_file():
+        raise InputError(f"{path} is a folder or a pipe; give a data file")
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            f"{path.name} takes {size / 2**30:.1f} GiB and the limit is "
+            f"{MAX_FILE_BYTES / 2**30:g} GiB; use a sample of the rows"
+        )
+    if suffix in _FOREIGN_SUFFIXES:
+        raise InputError(f"fastnn does not read {suffix} files; save {path.name} as CSV or .npz")
+    if suffix == ".npz":
+        return read_npz(path, needs_targets)
+    with open_text(path, options) as file:
+        head = file.read(1 << 16)
+        file.seek(0)
+        if starts_like_proben1(head):
+            return read_proben1(path.name, file)
+        if suffix not in _TABLE_SUFFIXES and starts_like_fann(head):
+            # A table of whole numbers starts the same way, but its lines are all equally long.
+            lengths = {len(line.split()) for line in head.splitlines()[:-1]} - {0}
+            could_be_table = len(lengths) == 1 and suffix not in _FANN_SUFFIXES
+            if not (could_be_table and (options.target or options.header is not None)):
+                return read_fann(path.name, file)
+    return read_delimited(path, options, wanted)

@@ -1,0 +1,123 @@
+"""The one form that every reader gives: named columns, and where each row came from."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.data.dataset import Floats
+from fastnn.data.limits import check_size
+from fastnn.data.notation import Notation
+from fastnn.data.patterns import numbered
+from fastnn.errors import InputError, unknown
+
+_MOST_NAMES_SHOWN = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns of floats or of objects, in the source's order."""
+
+    name: str
+    columns: dict[str, np.ndarray]
+    named: bool = True  # False when the names are ours, because the source has none
+    targets: tuple[str, ...] = ()  # the outputs, where the format marks them
+    targets_are_units: bool = False  # the source fixes the number of output units
+    categorical: frozenset[str] = frozenset()
+    ignored: frozenset[str] = frozenset()  # margins and row labels: inputs only on request
+    part: NDArray[np.int8] | None = None
+    lines: NDArray[np.intp] | None = None
+    notation: Notation = field(default_factory=Notation)
+
+    @property
+    def rows(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    @property
+    def input_names(self) -> list[str]:
+        others = self.ignored.union(self.targets)
+        return [name for name in self.columns if name not in others]
+
+    def where(self, row: int) -> str:
+        place = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        return f"{self.name}, {place}"
+
+    def find(self, name: str) -> str | None:
+        """The column of this name or, failing that, the only one that differs just in case."""
+        name = tidy(name)
+        if name in self.columns:
+            return name
+        alike = [column for column in self.columns if column.casefold() == name.casefold()]
+        return alike[0] if len(alike) == 1 else None
+
+    def resolve(self, references: Iterable[str]) -> list[str]:
+        """The columns meant by names, numbers from 1, ranges (`2..5`) and comma lists of them."""
+        return list(dict.fromkeys(name for each in references for name in self._resolve(each)))
+
+    def _resolve(self, reference: str) -> list[str]:
+        if (name := self.find(reference)) is not None:
+            return [name]
+        if "," in reference:
+            return self.resolve(reference.split(","))
+        if span := re.fullmatch(r"(\d{1,9})(?:\.\.(\d{1,9}))?", reference.strip()):
+            first, last = int(span[1]), int(span[2] or span[1])
+            if 1 <= first <= last <= len(self.columns):
+                return list(self.columns)[first - 1 : last]
+        elif self.named or self.targets:
+            raise self.lacks(reference)
+        lack = "no column" if self.named or self.targets else "no header, and so no column"
+        raise InputError(
+            f"{self.name} has {lack} {reference!r}; give a number from 1 to {len(self.columns)}"
+        )
+
+    def lacks(self, name: str) -> InputError:
+        names = list(self.columns)
+        if len(names) > _MOST_NAMES_SHOWN:
+            names = [*get_close_matches(name, names, _MOST_NAMES_SHOWN, cutoff=0), "..."]
+        return InputError(f"{self.name}: {unknown('column', name, names)}")
+
+    def renamed(self, names: dict[str, str]) -> "Table":
+        """Only the columns in `names`, each under the name that maps to it."""
+        return replace(self, columns={new: self.columns[old] for new, old in names.items()})
+
+
+def tidy(text: str) -> str:
+    """Text without the differences that nobody can see: spacing and Unicode composition."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def listing(names: Sequence[str]) -> str:
+    return ", ".join(names[:_MOST_NAMES_SHOWN]) + (", ..." if names[_MOST_NAMES_SHOWN:] else "")
+
+
+def require_distinct(source: str, names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"{source} has {count} columns named {name!r}; give each its own name")
+
+
+def table_of_units(
+    name: str,
+    values: Floats,
+    inputs: int,
+    lines: NDArray[np.intp],
+    part: NDArray[np.int8] | None = None,
+) -> Table:
+    """A table whose rows hold a network's inputs and then its outputs."""
+    check_size(name, *values.shape)
+    targets = numbered("y", values.shape[1] - inputs)
+    columns = dict(zip(numbered("x", inputs) + targets, values.T, strict=True))
+    return Table(
+        name,
+        columns,
+        named=False,
+        targets=tuple(targets),
+        targets_are_units=True,
+        part=part,
+        lines=lines,
+    )
