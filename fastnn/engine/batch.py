@@ -1,0 +1,149 @@
+"""What the engine is asked to run."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.network import Network, Shape
+from fastnn.network.tables import Shared, rows_fields
+from fastnn.rules.definition import Rule, Update
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Rows = tuple[Floats, Floats]
+
+MEASURES = ("none", "sse", "mse", "max-error")
+PASS_NAMES = ("forward_passes", "gradient_passes", "jacobian_passes")
+COUNT_NAMES = ("status", "epochs", *PASS_NAMES, "best_epoch")
+NO_LIMIT = 2**62
+
+
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    """Inputs and targets by part: `train`, and `validation` and `test` where they have rows."""
+
+    parts: dict[str, Rows]
+    classes: bool = False
+    _arranged: dict[tuple[str, str], Any] = field(default_factory=dict)
+
+    def tiled(self, part: str, dtype: str) -> Shared:
+        """A part as kernels read it, arranged once for all batches."""
+        if (part, dtype) not in self._arranged:
+            self._arranged[part, dtype] = rows_fields(*self.parts[part], dtype)
+        return self._arranged[part, dtype]
+
+    def side_by_side(self, dtype: str) -> NDArray[Any]:
+        """The training rows, each with its inputs and then its targets."""
+        if ("rows", dtype) not in self._arranged:
+            self._arranged["rows", dtype] = np.hstack(self.parts["train"]).astype(dtype, order="C")
+        return self._arranged["rows", dtype]
+
+    @property
+    def is_scored(self) -> bool:
+        return self.classes or len(self.parts) > 1
+
+
+@dataclass(frozen=True)
+class Stopping:
+    measure: str
+    goal: float
+    max_epochs: int
+    max_passes: int = NO_LIMIT
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Trials numbered below `trials` keep every `every`th epoch, and always their last."""
+
+    trials: int = 0
+    weights: bool = False
+    every: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Configurations that share a kernel, a network and every choice, and differ in numbers."""
+
+    rule: Rule
+    update: Update
+    choices: dict[str, str]
+    network: Network
+    configs: Integers
+    """Each member's number in the sweep."""
+    numbers: dict[str, Floats]
+    """For each member: the rule's numeric parameters, `slope`, `init` and `init_scale`."""
+    patience: int
+    patterns: Patterns
+    stopping: Stopping
+    recording: Recording
+    seed: int
+    dtype: str
+    starts: NDArray[np.floating] | None = None
+    """Initial weights by trial, for members whose `init` is `given`."""
+
+    @cached_property
+    def shape(self) -> Shape:
+        return Shape(self.network, len(self.patterns.parts["train"][0]), self.dtype)
+
+    @property
+    def validates(self) -> bool:
+        return "validation" in self.patterns.parts
+
+    @cached_property
+    def value_types(self) -> dict[str, Any]:
+        """Names and types of a trial's results: the same for every batch of a sweep.
+
+        Errors are in the network's units. `sse` is a sum; `cross_entropy` is a mean over rows.
+        """
+        counts = COUNT_NAMES if self.validates else COUNT_NAMES[:-1]
+        measures = ["sse"]
+        if self.network.output_activation == "softmax":
+            measures.append("cross_entropy")
+        if self.patterns.classes:
+            measures.append("accuracy")
+        errors = [f"{part}_{measure}" for measure in measures for part in self.patterns.parts]
+        return (
+            dict.fromkeys(counts, np.int64)
+            | {"status": np.int8}
+            | dict.fromkeys(errors, np.float64)
+        )
+
+    @property
+    def history_names(self) -> tuple[str, ...]:
+        """The first columns of a recorded step. `loss` is the training SSE."""
+        return ("epoch", "passes", "loss", *(["validation_loss"] if self.validates else []))
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    """Trials of a batch to run: `count[i]` of them from `first[i]`, for member `member[i]`."""
+
+    batch: Batch
+    member: Integers
+    first: Integers
+    count: Integers
+
+    @cached_property
+    def _ends(self) -> Integers:
+        return np.cumsum(self.count)
+
+    def __len__(self) -> int:
+        return int(self._ends[-1]) if len(self.count) else 0
+
+    def cut(self, start: int, stop: int) -> "Work":
+        """The trials at positions `start` to `stop` of this work."""
+        low, high = np.searchsorted(self._ends, [start, stop - 1], side="right")
+        spans = slice(low, high + 1)
+        ends = self._ends[spans]
+        starts = ends - self.count[spans]
+        skipped = np.maximum(start - starts, 0)
+        count = np.minimum(ends, stop) - starts - skipped
+        return Work(self.batch, self.member[spans], self.first[spans] + skipped, count)
+
+    def tickets(self) -> tuple[Integers, Integers]:
+        """Each trial's member and number."""
+        shift = np.repeat(self.first - (self._ends - self.count), self.count)
+        return np.repeat(self.member, self.count), np.arange(len(self)) + shift

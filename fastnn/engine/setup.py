@@ -1,0 +1,94 @@
+"""From a batch to the shared fields and the sizes of the trial loop's frame."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastnn.engine.batch import Batch
+from fastnn.engine.lane import SETTINGS
+from fastnn.engine.loop import trial_loop
+from fastnn.lanes.faces import TILE, Tiles
+from fastnn.lanes.frames import Format, Layout, fields, leaves
+from fastnn.network import Shape
+from fastnn.network.tables import Shared, net_fields, prefixed
+from fastnn.rules.parameters import Choice
+
+
+@dataclass(frozen=True)
+class LoopShape(Shape):
+    n_carried: int = 0
+    n_visits: int = 0
+
+
+def _is_shuffled(batch: Batch) -> bool:
+    return batch.update.learn is not None and batch.choices.get("order", "shuffled") == "shuffled"
+
+
+def loop_shape(batch: Batch) -> LoopShape:
+    shape = batch.shape
+    carried = sum(
+        field.length(shape) * (TILE if field.kind is Tiles else 1)
+        for field in leaves(batch.update.state).values()
+        if not field.is_scratch
+    )
+    visits = shape.n_patterns if _is_shuffled(batch) else 0
+    return LoopShape(shape.network, shape.n_patterns, shape.dtype, carried, visits)
+
+
+def lane_bytes(batch: Batch) -> int:
+    """The memory that one running trial takes."""
+    frame = trial_loop(batch.update, batch.rule.params)[1]
+    return Layout(frame, loop_shape(batch), Format(batch.dtype, 1, 1)).bytes
+
+
+def kernel_name(batch: Batch) -> str:
+    """Tells a kernel from every other with the same source files."""
+
+    def name(part: Any) -> Any:
+        if not callable(part):
+            return part
+        closed_over = [name(cell.cell_contents) for cell in getattr(part, "__closure__", 0) or ()]
+        return part.__module__, part.__qualname__, closed_over
+
+    parts: list[Callable[..., Any]] = [batch.rule.params, *vars(batch.update).values()]
+    return repr([batch.rule.plugin_digest, *map(name, parts)])
+
+
+def shared_fields(batch: Batch) -> Shared:
+    """Everything but the job's own memory: its pages, its log and its signals."""
+    network, stopping, recording = batch.network, batch.stopping, batch.recording
+    own = [name for name in fields(batch.rule.params) if name not in batch.choices]
+    zeros = np.zeros(len(batch.configs))
+    columns = [batch.numbers.get(name, zeros) for name in (*SETTINGS, *own)]
+    divisor = batch.shape.n_rows if stopping.measure == "mse" else 1
+    loop: Shared = {
+        "at.n": network.n_weights,
+        **prefixed("at.tiles.net", net_fields(network)),
+        **prefixed("at.train", batch.patterns.tiled("train", batch.dtype)),
+        "goal": np.array([stopping.goal, divisor], batch.dtype),
+        "goal_is_max_error": stopping.measure == "max-error",
+        "max_epochs": stopping.max_epochs,
+        "max_passes": stopping.max_passes,
+        "n_carried": loop_shape(batch).n_carried,
+        "shuffled": _is_shuffled(batch),
+        "record_every": recording.every,
+        "record_weights": recording.weights,
+        "settings": np.column_stack(columns).astype(batch.dtype),
+        "n_params": len(own),
+        "seed": batch.seed,
+        "quorum": max(round(100 * batch.update.quorum), 1),
+    }
+    if batch.validates:
+        loop |= prefixed("validation", batch.patterns.tiled("validation", batch.dtype))
+        loop["patience"] = batch.patience
+    if batch.update.learn:
+        loop["patterns"] = batch.patterns.side_by_side(batch.dtype)
+        loop["n_visits"] = batch.shape.n_patterns
+    choices: Shared = {
+        name: parameter.words.index(batch.choices[name])
+        for name, parameter in batch.rule.parameters.items()
+        if isinstance(parameter, Choice)
+    }
+    return prefixed("loop", loop) | prefixed("p", choices)

@@ -1,0 +1,69 @@
+"""The test for stopping, made on the initial weights and after each epoch."""
+
+from fastnn.engine.lane import Loop, passes_made
+from fastnn.lanes import Ints, Mask, Vector, any_lane, copy, fill, fma, is_finite, kernel, only
+from fastnn.lanes.faces import active, same_bits, select, tail
+from fastnn.network.passes import measure, objective
+from fastnn.rules.trial import CAPPED, CONVERGED, DIVERGED, EARLY_STOPPED, PENDING, STALLED
+
+
+@kernel
+def _matches_snapshot(values: Vector, snapshot: Vector, count: int, same: Mask) -> Mask:
+    for k in range(count):
+        same &= same_bits(values[k], snapshot[k])
+        snapshot[k] = values[k]
+    return same
+
+
+@kernel
+def _fixed_point(loop: Loop, carried: Vector) -> Mask:
+    """Lanes whose last epoch changed nothing.
+
+    Copying the state in every epoch would be slow, so it is copied only once the loss repeats.
+    """
+    at = loop.at
+    repeated = active(loop) & same_bits(at.loss, loop.last_loss)
+    loop.last_loss = at.loss
+    if loop.shuffled or not any_lane(repeated):
+        return repeated & ~repeated
+    same = repeated & (loop.snapshot_epoch + 1 == at.epoch)
+    watched = only(loop, repeated)
+    watched.snapshot_epoch = at.epoch
+    same = _matches_snapshot(at.w, watched.snapshot, at.n, same)
+    return _matches_snapshot(carried, tail(watched.snapshot, at.n), loop.n_carried, same)
+
+
+@kernel
+def _validate(loop: Loop) -> None:
+    """Keep the weights with the lowest validation error."""
+    at, tiles = loop.at, loop.at.tiles
+    sse, max_error = tiles.sse, tiles.max_error
+    measure(tiles, at.w, loop.validation)
+    loss, loop.validation_loss = objective(tiles), tiles.sse
+    tiles.sse, tiles.max_error = sse, max_error
+    better = (loss < loop.best_loss) | (at.epoch == 0)
+    if any_lane(better):
+        best = only(loop, better)
+        best.best_loss, best.best_epoch = loss, at.epoch
+        copy(at.w, best.best_w, at.n)
+
+
+@kernel
+def outcome(loop: Loop, carried: Vector) -> Ints:
+    """Each lane's status, after an evaluation: `PENDING` where the trial goes on."""
+    at = loop.at
+    capped = (at.epoch >= loop.max_epochs) | (passes_made(at) >= loop.max_passes)
+    status = select(capped, CAPPED, fill(at.epoch, PENDING))
+    if loop.validation.count > 0:
+        _validate(loop)
+        if loop.patience > 0:
+            status = select(at.epoch - loop.best_epoch >= loop.patience, EARLY_STOPPED, status)
+    status = select(_fixed_point(loop, carried), STALLED, status)
+    status = select(at.verdict != PENDING, at.verdict, status)
+    error = at.tiles.max_error if loop.goal_is_max_error else at.tiles.sse / loop.goal[1]
+    status = select(error < loop.goal[0], CONVERGED, status)
+    # Saturated units can hide an infinite weight from the loss, but infinity times 0 is NaN.
+    witness = at.loss
+    for k in range(at.n):
+        witness = fma(at.w[k], 0.0, witness)
+    return select(is_finite(witness), status, fill(status, DIVERGED))

@@ -1,0 +1,78 @@
+"""The settings that a problem gets when the user names none."""
+
+import math
+from dataclasses import fields, replace
+from typing import Any
+
+from fastnn.data import Dataset
+from fastnn.experiment.grids import hidden_layers
+from fastnn.experiment.options import SweepOptions
+from fastnn.network import Network
+
+# Above this, an epoch of lm costs as much as hundreds of scg's.
+LM_MAX_WEIGHTS = 500
+
+
+def _builtin(dataset: Dataset) -> dict[str, Any]:
+    n_inputs = dataset.x.shape[1]
+    common = {
+        "activation": "logistic",
+        "output_activation": "logistic",
+        "init": "uniform:0.5",
+        "goal": "max-error=0.4",
+        "max_epochs": 10_000,
+        "trials": 1000,
+    }
+    tanh = {"activation": "tanh", "init": "glorot", "trials": 100}
+    own: dict[str, dict[str, Any]] = {
+        "xor": {"hidden": 4, "goal": "sse=0.01"},
+        "parity": {"hidden": 2 * n_inputs},
+        "encoder": {"hidden": max(math.ceil(math.log2(n_inputs)), 2)},
+        "iris": {"hidden": 8, "goal": "mse=0.01", "trials": 100},
+        "spirals": tanh | {"hidden": "20x20"},
+        "sine": tanh | {"hidden": 5, "output_activation": "linear", "goal": "mse=0.0001"},
+    }
+    return common | own[dataset.name.partition(":")[0]]
+
+
+def _table(dataset: Dataset) -> dict[str, Any]:
+    output = "linear"
+    if dataset.task == "classification":
+        if dataset.y.min() < 0:
+            output = "tanh"
+        else:
+            output = "softmax" if is_one_hot(dataset) else "logistic"
+    return {
+        "hidden": 10,
+        "activation": "tanh",
+        "output_activation": output,
+        "init": "glorot",
+        "goal": "none",
+        "max_epochs": 1000,
+        "trials": 100,
+    }
+
+
+def is_one_hot(dataset: Dataset) -> bool:
+    y = dataset.y
+    return y.shape[1] > 1 and bool(((y == 0) | (y == 1)).all() and (y.sum(axis=1) == 1).all())
+
+
+def with_defaults(dataset: Dataset, options: SweepOptions) -> SweepOptions:
+    defaults = _builtin(dataset) if dataset.builtin else _table(dataset)
+    unset = [f.name for f in fields(options) if getattr(options, f.name) in (None, ())]
+    options = replace(options, **{name: defaults[name] for name in unset if name in defaults})
+    if options.rule:
+        return options
+    largest = max(network.n_weights for network in networks(dataset, options))
+    fits_lm = options.output_activation != "softmax" and largest <= LM_MAX_WEIGHTS
+    return replace(options, rule=("lm" if fits_lm else "scg",))
+
+
+def networks(dataset: Dataset, options: SweepOptions) -> list[Network]:
+    assert options.hidden is not None and options.activation and options.output_activation
+    n_inputs, n_outputs = dataset.x.shape[1], dataset.y.shape[1]
+    return [
+        Network((n_inputs, *hidden, n_outputs), options.activation, options.output_activation)
+        for hidden in hidden_layers(options.hidden)
+    ]

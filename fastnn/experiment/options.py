@@ -1,0 +1,104 @@
+"""What a user can say about a sweep. The command line and the TOML keys are made from this."""
+
+import os
+from dataclasses import dataclass, field, fields
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from fastnn.errors import InputError, unknown
+from fastnn.network import ACTIVATIONS, OUTPUT_ACTIVATIONS
+
+MAX_TRIALS = 10**12
+_WORDS = {
+    "activation": ACTIVATIONS,
+    "output_activation": OUTPUT_ACTIVATIONS,
+    "record_what": ("loss", "weights"),
+    "dtype": ("float64", "float32"),
+}
+_COUNTS = {
+    "max_epochs": (0, 10**15),
+    "max_passes": (1, 10**15),
+    "patience": (0, 10**15),
+    "trials": (1, MAX_TRIALS),
+    "seed": (0, 2**63 - 1),
+    "record_every": (1, 10**15),
+}
+
+
+def _option(default: Any, description: str) -> Any:
+    return field(default=default, metadata={"help": description})
+
+
+@dataclass(frozen=True, eq=False)
+class SweepOptions:
+    """`None` and `()` ask for the default that suits the problem."""
+
+    rule: tuple[str, ...] = _option(
+        (), "Rule as name:key=value:...; values may be lists (0.1,0.3) or ranges (0.01..1/5log)."
+    )
+    plugin: tuple[str, ...] = _option((), "Python file that defines a rule of your own.")
+    hidden: str | None = _option(
+        None, "Hidden units: 4; 10x10 is two layers; 2,4,8 and 2..50 are grids; 0 is none."
+    )
+    activation: str | None = _option(None, f"Hidden units: {', '.join(ACTIVATIONS)}.")
+    output_activation: str | None = _option(None, "The same, or softmax with cross-entropy.")
+    slope: str = _option("1", "Slope of logistic and tanh units; a list sweeps it.")
+    init: tuple[str, ...] = _option(
+        (), "uniform:R, normal:SD, glorot, nguyen-widrow, or a .npy file of (trials, weights)."
+    )
+    goal: str | None = _option(None, "sse=, mse= or max-error= a value, or none.")
+    max_epochs: int | None = _option(None, "Epoch limit. Default: 10000; 1000 for your own data.")
+    max_passes: int | None = _option(None, "Limit on a trial's passes over the training rows.")
+    patience: int | None = _option(
+        None, "Epochs without a better validation error that end a trial; 0 never ends one."
+    )
+    trials: int | None = _option(
+        None, "Starts for each configuration. Default: 1000; 100 for your own data."
+    )
+    seed: int = _option(0, "Seed of the initial weights and the shuffles.")
+    record: str = _option("100", "Keep trajectories of the first N trials, all or none.")
+    record_what: str = _option("loss", "loss, or weights (with the loss).")
+    record_every: int = _option(1, "Record every Kth epoch, and the last.")
+    dtype: str = _option("float64", "float64 or float32.")
+
+    def __post_init__(self) -> None:
+        """Accept Python's numbers, lists and paths wherever the command line takes text."""
+        for option in fields(self):
+            name, value = option.name, getattr(self, option.name)
+            if value is None:
+                value = option.default
+            elif isinstance(option.default, tuple):
+                value = tuple(map(_text, value if _is_list(value) else [value]))
+            elif name in _COUNTS:
+                value = _count(name, value)
+            else:
+                value = ",".join(map(_text, value)) if _is_list(value) else _text(value)
+                if value not in _WORDS.get(name, [value]):
+                    raise unknown(flag(name), value, _WORDS[name])
+            object.__setattr__(self, name, value)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, list | tuple | range | np.ndarray)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, os.PathLike):
+        return str(os.fspath(value))
+    if isinstance(value, type | np.dtype):
+        return np.dtype(value).name
+    return "x".join(map(str, value)) if _is_list(value) else str(value).strip()
+
+
+def _count(name: str, value: Any) -> int:
+    low, high = _COUNTS[name]
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if not whole or isinstance(value, bool) or not low <= value <= high:
+        raise InputError(f"{flag(name)} must be a whole number from {low} to {high:,}: {value!r}")
+    return int(value)

@@ -1,0 +1,102 @@
+"""`name:key=value:key=value`, and the grid of settings that it stands for."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.errors import InputError, unknown
+from fastnn.experiment.grids import numbers, refuse_large_grid
+from fastnn.network import Shape
+from fastnn.rules.definition import Rule
+from fastnn.rules.parameters import Choice, Depends, Number
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """The points of a grid that share every choice, and so one kernel."""
+
+    points: NDArray[np.int64]
+    choices: dict[str, str]
+    numbers: dict[str, NDArray[np.float64]]
+
+
+@dataclass(frozen=True, eq=False)
+class RuleGrid:
+    rule: Rule
+    axes: dict[str, NDArray[np.float64]]
+    """The values typed for each parameter, the first outermost. A choice is its position."""
+
+    def __len__(self) -> int:
+        return math.prod(map(len, self.axes.values()))
+
+    def variants(self, shape: Shape) -> Iterator[Variant]:
+        parameters = self.rule.parameters
+        grids = np.meshgrid(*self.axes.values(), indexing="ij")
+        columns = {name: grid.ravel() for name, grid in zip(self.axes, grids, strict=True)}
+        kinds = np.zeros(len(self), np.int64)
+        for name, values in columns.items():
+            parameter = parameters[name]
+            if isinstance(parameter, Choice):
+                kinds = kinds * len(parameter.words) + values.astype(np.int64)
+            elif parameter.special is not None:
+                kinds = kinds * 2 + (values == parameter.special)
+        for kind in np.flatnonzero(np.bincount(kinds)):
+            points = np.flatnonzero(kinds == kind)
+            choices = {
+                name: parameter.words[int(columns[name][points[0]]) if name in columns else 0]
+                for name, parameter in parameters.items()
+                if isinstance(parameter, Choice)
+            }
+            values_by_name = {
+                name: columns[name][points]
+                if name in columns
+                else np.full(len(points), _default(parameter, choices, shape))
+                for name, parameter in parameters.items()
+                if isinstance(parameter, Number)
+            }
+            yield Variant(points, choices, values_by_name)
+
+
+def _default(parameter: Number, choices: Mapping[str, Any], shape: Shape) -> float:
+    default = parameter.default
+    return float(f"{default.value(choices, shape):.3g}" if isinstance(default, Depends) else default)
+
+
+def parse_rule(spec: str, rules: Mapping[str, Rule]) -> RuleGrid:
+    name, *settings = (part.strip() for part in spec.split(":"))
+    if name not in rules:
+        raise unknown("rule", name, rules)
+    rule = rules[name]
+    axes: dict[str, NDArray[np.float64]] = {}
+    for setting in settings:
+        key, equals, text = (part.strip() for part in setting.partition("="))
+        if key not in rule.parameters:
+            raise unknown(f"{name} parameter", key, rule.parameters)
+        parameter = rule.parameters[key]
+        if not (equals and text):
+            raise InputError(f"{name}: write {key}=VALUE, with a value in {parameter.legal}")
+        if key in axes:
+            raise InputError(f"{name}: {key} is set twice; list its values with commas")
+        if "=" in text:
+            raise InputError(f"{name}: separate parameters with colons, not commas: {setting!r}")
+        axes[key] = _values(f"{name}:{key}", text, parameter)
+    refuse_large_grid(math.prod(map(len, axes.values())), f"--rule {name}")
+    return RuleGrid(rule, axes)
+
+
+def _values(what: str, text: str, parameter: Number | Choice) -> NDArray[np.float64]:
+    if isinstance(parameter, Choice):
+        words = [word.strip() for word in text.split(",")]
+        for word in words:
+            if word not in parameter.words:
+                raise unknown(what, word, parameter.words)
+        return np.array([parameter.words.index(word) for word in words], np.float64)
+    values = numbers(text, f"{what} (in {parameter.legal})")
+    illegal = values[~parameter.allows(values)]
+    if len(illegal):
+        raise InputError(f"{what} must be in {parameter.legal}, not {illegal[0]:g}")
+    return values

@@ -1,0 +1,47 @@
+"""A trial is a SIMD lane: the types and operations that kernel code is written in."""
+
+from fastnn.lanes.faces import (
+    TILE,
+    Ints,
+    Lanes,
+    Mask,
+    Vector,
+    any_lane,
+    at_least,
+    at_most,
+    fill,
+    fma,
+    fold,
+    kernel,
+    only,
+    select,
+    sqrt,
+)
+from fastnn.lanes.frames import Scratch, Size
+from fastnn.lanes.functions import clear, copy, dot, flush, is_finite, sign
+
+__all__ = [
+    "TILE",
+    "Ints",
+    "Lanes",
+    "Mask",
+    "Scratch",
+    "Size",
+    "Vector",
+    "any_lane",
+    "at_least",
+    "at_most",
+    "clear",
+    "copy",
+    "dot",
+    "fill",
+    "flush",
+    "fma",
+    "fold",
+    "is_finite",
+    "kernel",
+    "only",
+    "select",
+    "sign",
+    "sqrt",
+]

@@ -1,0 +1,132 @@
+"""Frames: annotated classes whose fields live in a kernel's memory.
+
+    class State:
+        damping: Lanes                                      # a number for each trial
+        velocity: Annotated[Vector, Size(lambda shape: shape.n_weights)]
+
+A compiled frame is a pointer to lane memory and one to a table with an entry for each field: the
+offset of a per-trial field, or the value of a shared one (a number, or an array's address). Sizes
+are therefore run-time values, and one kernel serves every network.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.lanes import faces
+
+PER_TRIAL = (faces.Ints, faces.IntVector, faces.Lanes, faces.Vector, faces.Tiles)
+ARRAYS = (faces.IntArray, faces.RealArray, faces.DoubleArray, faces.SharedTiles)
+CACHE_LINE = 64
+
+
+class Format(NamedTuple):
+    """How lanes are held: `width` of them side by side, in memory laid out for `stride`."""
+
+    dtype: str
+    width: int
+    stride: int
+
+
+@dataclass(frozen=True)
+class Size:
+    """The length of a vector field, from the shape of the problem."""
+
+    of: Callable[[Any], int]
+
+
+class Scratch:
+    """Marks a field that carries nothing from one step to the next: its stores are not masked."""
+
+
+Alias = Annotated[faces.Vector, Size(lambda shape: 0)]
+"""A vector with no room of its own: it runs over the floats declared after it, scratch apart."""
+
+
+class Field(NamedTuple):
+    kind: Any
+    entry: int
+    notes: tuple[Any, ...]
+
+    @property
+    def is_frame(self) -> bool:
+        return self.kind not in (int, *PER_TRIAL, *ARRAYS)
+
+    @property
+    def is_scratch(self) -> bool:
+        return Scratch in self.notes
+
+    def length(self, shape: Any) -> int:
+        return next((note.of(shape) for note in self.notes if isinstance(note, Size)), 1)
+
+
+@cache
+def fields(frame: type) -> dict[str, Field]:
+    """A frame's own fields, each with its first entry in the table."""
+    found = {}
+    entry = 0
+    for name, hint in get_type_hints(frame, include_extras=True).items():
+        kind, *notes = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+        found[name] = field = Field(kind, entry, tuple(notes))
+        entry += len(leaves(kind)) if field.is_frame else 1
+    return found
+
+
+@cache
+def leaves(frame: type) -> dict[str, Field]:
+    """Every field of a frame and of the frames inside it, by dotted path, in table order."""
+    found = {}
+    for name, field in fields(frame).items():
+        if field.is_frame:
+            for path, leaf in leaves(field.kind).items():
+                found[f"{name}.{path}"] = leaf._replace(entry=field.entry + leaf.entry)
+        else:
+            found[name] = field
+    return found
+
+
+class Layout:
+    """Where a frame's per-trial fields lie. Floats that are not scratch keep their order."""
+
+    def __init__(self, frame: type, shape: Any, form: Format) -> None:
+        self.frame, self.form = frame, form
+        self.offsets: dict[str, int] = {}
+        self._ends: dict[str, int] = {}
+        per_trial = [item for item in leaves(frame).items() if item[1].kind in PER_TRIAL]
+        # Integers go first, where they are aligned whatever the precision.
+        per_trial.sort(key=lambda item: (not _is_integer(item[1]), item[1].is_scratch))
+        end = 0
+        for path, field in per_trial:
+            self.offsets[path] = end
+            item_size = 8 if _is_integer(field) else np.dtype(form.dtype).itemsize
+            tile = faces.TILE if field.kind is faces.Tiles else 1
+            end += field.length(shape) * tile * form.stride * item_size
+            self._ends[path] = end
+        self.bytes = -(-end // CACHE_LINE) * CACHE_LINE
+
+    def allocate(self, count: int) -> NDArray[np.uint8]:
+        """Zeroed, aligned memory for `count` frames, one a row."""
+        raw = np.zeros(count * self.bytes + CACHE_LINE, np.uint8)
+        start = -raw.ctypes.data % CACHE_LINE
+        return raw[start : start + count * self.bytes].reshape(count, self.bytes)
+
+    def view(self, memory: NDArray[np.uint8], path: str) -> NDArray[Any]:
+        """A field in that memory, with axes (frame, element, lane)."""
+        dtype = np.int64 if _is_integer(leaves(self.frame)[path]) else self.form.dtype
+        field = memory[:, self.offsets[path] : self._ends[path]].view(dtype)
+        return field.reshape(len(memory), -1, self.form.stride)
+
+    def table(self, shared: Mapping[str, int]) -> NDArray[np.int64]:
+        """The frame's table, given the value of each shared field. Those not given are 0."""
+        table = np.zeros(len(leaves(self.frame)), np.int64)
+        for path, value in {**self.offsets, **shared}.items():
+            table[leaves(self.frame)[path].entry] = value
+        return table
+
+
+def _is_integer(field: Field) -> bool:
+    return field.kind in (faces.Ints, faces.IntVector)

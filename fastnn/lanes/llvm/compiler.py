@@ -1,0 +1,78 @@
+"""From kernel functions to object code. Every compiler option is set here."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba import cfunc
+from numba.core.errors import NumbaError
+from numba.extending import register_jitable
+
+from fastnn.errors import InputError
+from fastnn.lanes import faces, machine
+from fastnn.lanes.frames import Format
+from fastnn.lanes.llvm.memory import define_opener
+
+# No fastmath: it would fuse and reorder differently for each width, and delete NaN checks.
+OPTIONS = {"error_model": "numpy", "_nrt": False}
+
+
+def register_pending() -> None:
+    for function in faces.KERNEL_FUNCTIONS:
+        _register(function)
+
+
+@cache
+def _register(function: Callable[..., Any]) -> None:
+    register_jitable(forceinline=True, **OPTIONS)(function)
+
+
+def object_code(body: Callable[[Any], None], frame: type, form: Format) -> bytes:
+    open_frame = define_opener(frame, form)
+
+    def entry(memory: int, table: int, count: int, size: int) -> None:
+        for index in range(count):
+            body(open_frame(memory + index * size, table, 0))
+
+    register_pending()
+    try:
+        compiled = cfunc("void(int64, int64, int64, int64)", **OPTIONS)(entry)
+    except NumbaError as error:
+        raise InputError(f"the rule does not compile: {innermost_cause(error)}") from error
+    module = llvm.parse_assembly(compiled.inspect_llvm())
+    for function in module.functions:
+        if function.name == compiled.native_name:
+            function.name = machine.ENTRY
+        elif not function.is_declaration:
+            function.linkage = "internal"
+    target = machine.target_machine()
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.add_strip_dead_prototype_pass()
+    passes.run(module, llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options()))
+    _refuse_library_calls(module)
+    return target.emit_object(module)
+
+
+def innermost_cause(error: Exception) -> str:
+    """Numba's report runs to pages; the first place that it names is where the fault is."""
+    lines = [line.strip() for line in str(error).splitlines()]
+    place = next((line for line in lines if line.startswith("File ")), "")
+    causes = ("Unknown attribute", "Untyped global", "Cannot ", "No implementation", "Invalid use")
+    before = lines[: lines.index(place)] if place else lines
+    found = [i for i, line in enumerate(before) if any(cause in line for cause in causes)]
+    cause = " ".join(before[found[-1] :][:3] if found else before[:3])
+    return f"{cause} ({place.rstrip(':')})" if place else cause
+
+
+def _refuse_library_calls(module: Any) -> None:
+    """libm's results differ between machines, and Python's C API needs the GIL."""
+    inexact = tuple(f"llvm.{name}" for name in ("exp", "log", "pow", "sin", "cos", "tan"))
+    for function in module.functions:
+        name = function.name
+        if function.is_declaration and (name.startswith(inexact) or not name.startswith("llvm.")):
+            raise InputError(
+                f"the rule calls {name}: kernel code cannot raise, print or use a library; "
+                "exp and log are in fastnn.lanes.elementary"
+            )

@@ -1,0 +1,283 @@
+"""Loads and stores: vectors, the fields of frames, and what threads share."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import types
+from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+
+from fastnn.lanes import faces
+from fastnn.lanes.frames import ARRAYS, Field, Format, fields
+from fastnn.lanes.llvm.arithmetic import Builder, Value, convert, fits, part, shuffle
+from fastnn.lanes.llvm.types import (
+    ELEMENTS,
+    I8,
+    I32,
+    I64,
+    FrameType,
+    LanesType,
+    VectorType,
+    define,
+    on_gpu,
+    pack,
+)
+
+MEMORY, TABLE, LANE, MASK = range(4)
+
+
+def _all_lanes(mask: LanesType) -> Value:
+    return mask.llvm([1] * mask.width)
+
+
+def _pieces(builder: Builder, vector: VectorType, value: Value, index: Value) -> list[Value]:
+    """Pointers to an element: one if its patterns lie end to end, else one for each."""
+    lanes = vector.lanes
+    start = builder.mul(index, I64(lanes.tile * vector.stride))
+    first = builder.gep(builder.extract_value(value, 0), [start])
+    if vector.stride == lanes.width:
+        return [builder.bitcast(first, lanes.llvm.as_pointer())]
+    patterns = [builder.gep(first, [I64(t * vector.stride)]) for t in range(lanes.tile)]
+    return [builder.bitcast(pointer, lanes.pattern.llvm.as_pointer()) for pointer in patterns]
+
+
+def _load(builder: Builder, vector: VectorType, value: Value, index: Value) -> Value:
+    lanes = vector.lanes
+    if vector.stride == 0:
+        first = builder.gep(builder.extract_value(value, 0), [builder.mul(index, I64(lanes.tile))])
+        scalars = [builder.load(builder.gep(first, [I64(t)])) for t in range(lanes.tile)]
+        parts = [convert(builder, scalar, None, lanes.pattern) for scalar in scalars]
+    else:
+        pointers = _pieces(builder, vector, value, index)
+        parts = [builder.load(pointer, align=lanes.item_size) for pointer in pointers]
+    return _joined(builder, parts)
+
+
+def _joined(builder: Builder, parts: list[Value]) -> Value:
+    while len(parts) > 1:
+        both = list(range(2 * parts[0].type.count))
+        picks = ir.VectorType(I32, len(both))(both)
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        parts = [builder.shuffle_vector(a, b, picks) for a, b in pairs]
+    return parts[0]
+
+
+def _store(builder: Builder, vector: VectorType, value: Value, index: Value, item: Value) -> None:
+    # Where the mask is known to be full, LLVM drops the load and the select.
+    lanes = vector.lanes
+    mask = convert(builder, builder.extract_value(value, 1), vector.mask, lanes.of("bool"))
+    item = builder.select(mask, item, _load(builder, vector, value, index))
+    pointers = _pieces(builder, vector, value, index)
+    count = lanes.llvm.count // len(pointers)
+    for piece, pointer in enumerate(pointers):
+        picks = list(range(piece * count, (piece + 1) * count))
+        builder.store(shuffle(builder, item, picks), pointer, align=lanes.item_size)
+
+
+@define(operator.getitem)
+def _get_item(vector: Any, index: Any) -> Any:
+    if not isinstance(vector, VectorType) or index != types.int64:
+        return None
+    return vector.lanes, lambda builder, value, at: _load(builder, vector, value, at)
+
+
+@define(operator.setitem)
+def _set_item(vector: Any, index: Any, item: Any) -> Any:
+    if not isinstance(vector, VectorType) or index != types.int64 or not fits(item, vector.lanes):
+        return None
+
+    def emit(builder: Builder, value: Value, at: Value, new: Value) -> None:
+        _store(builder, vector, value, at, convert(builder, new, item, vector.lanes))
+
+    return types.none, emit
+
+
+@define(faces.stack)
+def _stack(vector: VectorType, index: Any, stride: Any) -> Any:
+    def emit(builder: Builder, value: Value, start: Value, step: Value) -> Value:
+        places = [builder.add(start, builder.mul(step, I64(t))) for t in range(faces.TILE)]
+        return _joined(builder, [_load(builder, vector, value, at) for at in places])
+
+    return LanesType(vector.lanes.element, vector.lanes.width, faces.TILE), emit
+
+
+@define(faces.unstack)
+def _unstack(out: VectorType, index: Any, stride: Any, tile: LanesType) -> Any:
+    def emit(builder: Builder, value: Value, start: Value, step: Value, item: Value) -> None:
+        for t in range(tile.tile):
+            at = builder.add(start, builder.mul(step, I64(t)))
+            _store(builder, out, value, at, part(builder, item, tile, t))
+
+    return types.none, emit
+
+
+@define(faces.gather)
+def _gather(array: types.CPointer, indices: LanesType, offset: Any) -> Any:
+    lanes = indices.of(str(array.dtype))
+
+    def emit(builder: Builder, pointer: Value, places: Value, shift: Value) -> Value:
+        pointer = builder.gep(pointer, [shift])
+        result = lanes.llvm(ir.Undefined)
+        for lane in map(I32, range(lanes.width)):
+            item = builder.load(builder.gep(pointer, [builder.extract_element(places, lane)]))
+            result = builder.insert_element(result, item, lane)
+        return result
+
+    return lanes, emit
+
+
+@define(faces.tail)
+def _tail(vector: VectorType, start: Any) -> Any:
+    def emit(builder: Builder, value: Value, index: Value) -> Value:
+        offset = builder.mul(index, I64(vector.lanes.tile * max(vector.stride, 1)))
+        pointer = builder.gep(builder.extract_value(value, 0), [offset])
+        return builder.insert_value(value, pointer, 0)
+
+    return vector, emit
+
+
+def _storage(field: Field, form: Format) -> Any:
+    """The type of the memory behind a field."""
+    real = LanesType(form.dtype, form.width)
+    tile = LanesType(form.dtype, form.width, faces.TILE)
+    return {
+        int: types.int64,
+        faces.Lanes: VectorType(real, form.stride),
+        faces.Vector: VectorType(real, form.stride),
+        faces.Ints: VectorType(real.of("int64"), form.stride),
+        faces.IntVector: VectorType(real.of("int64"), form.stride),
+        faces.Tiles: VectorType(tile, form.stride),
+        faces.SharedTiles: VectorType(tile, 0),
+        faces.IntArray: types.CPointer(types.int64),
+        faces.DoubleArray: types.CPointer(types.float64),
+        faces.RealArray: types.CPointer(getattr(types, form.dtype)),
+    }.get(field.kind) or FrameType(field.kind, form)
+
+
+def _is_number(field: Field) -> bool:
+    return field.kind in (faces.Lanes, faces.Ints)
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = FrameType
+
+    def generic_resolve(self, frame: FrameType, name: str) -> Any:
+        field = fields(frame.frame).get(name)
+        if field is None:
+            return None
+        storage = _storage(field, frame.form)
+        return storage.lanes if _is_number(field) else storage
+
+
+def _locate(builder: Builder, frame: FrameType, value: Value, field: Field) -> Value:
+    storage = _storage(field, frame.form)
+    place = builder.gep(builder.extract_value(value, TABLE), [I64(field.entry)])
+    if field.is_frame:
+        return builder.insert_value(value, place, TABLE)
+    entry = builder.load(place)
+    entry.set_metadata("invariant.load", builder.module.add_metadata([]))
+    if field.kind is int:
+        return entry
+    if isinstance(storage, types.CPointer):
+        return builder.inttoptr(entry, ELEMENTS[str(storage.dtype)].as_pointer())
+    pointer_type = storage.llvm.elements[0]
+    if field.kind in ARRAYS:
+        pointer = builder.inttoptr(entry, pointer_type)
+    else:
+        start = builder.gep(builder.extract_value(value, MEMORY), [entry])
+        lane = builder.extract_value(value, LANE)
+        pointer = builder.gep(builder.bitcast(start, pointer_type), [lane])
+    mask = _all_lanes(frame.mask) if field.is_scratch else builder.extract_value(value, MASK)
+    return pack(builder, storage.llvm, pointer, mask)
+
+
+@lower_getattr_generic(FrameType)
+def _get_field(context: Any, builder: Builder, frame: FrameType, value: Value, name: str) -> Value:
+    field = fields(frame.frame)[name]
+    found = _locate(builder, frame, value, field)
+    if _is_number(field):
+        return _load(builder, _storage(field, frame.form), found, I64(0))
+    return found
+
+
+@lower_setattr_generic(FrameType)
+def _set_field(context: Any, builder: Builder, signature: Any, values: Any, name: str) -> None:
+    frame = signature.args[0]
+    field = fields(frame.frame)[name]
+    if not _is_number(field):
+        raise TypeError(f"{name} is not a number of each trial, so it cannot be assigned")
+    found = _locate(builder, frame, values[0], field)
+    _store(builder, _storage(field, frame.form), found, I64(0), values[1])
+
+
+def define_opener(frame: type, form: Format) -> Callable[[int, int, int], Any]:
+    """A primitive `(memory, table, lane)` that makes a kernel's outermost frame from addresses."""
+    opened = FrameType(frame, form)
+
+    def open_frame(memory: int, table: int, lane: int) -> Any:
+        raise TypeError("frames exist only inside kernels")
+
+    def emit(builder: Builder, memory: Value, table: Value, lane: Value) -> Value:
+        memory = builder.inttoptr(memory, I8.as_pointer())
+        table = builder.inttoptr(table, I64.as_pointer())
+        return pack(builder, opened.llvm, memory, table, lane, _all_lanes(opened.mask))
+
+    define(open_frame)(lambda memory, table, lane: (opened, emit))
+    return open_frame
+
+
+@define(faces.active)
+def _active(frame: FrameType) -> Any:
+    return frame.mask, lambda builder, value: builder.extract_value(value, MASK)
+
+
+@define(faces.only)
+def _only(frame: FrameType, mask: LanesType) -> Any:
+    def emit(builder: Builder, value: Value, lanes: Value) -> Value:
+        lanes = builder.and_(lanes, builder.extract_value(value, MASK))
+        return builder.insert_value(value, lanes, MASK)
+
+    return frame, emit
+
+
+@define(faces.one_lane)
+def _one_lane(frame: FrameType, lane: Any) -> Any:
+    narrow = FrameType(frame.frame, frame.form._replace(width=1))
+
+    def emit(builder: Builder, value: Value, index: Value) -> Value:
+        memory, table, first = (builder.extract_value(value, i) for i in (MEMORY, TABLE, LANE))
+        index = builder.add(first, index)
+        return pack(builder, narrow.llvm, memory, table, index, _all_lanes(narrow.mask))
+
+    return narrow, emit
+
+
+@define(faces.moved)
+def _moved(frame: FrameType, table: Any) -> Any:
+    def emit(builder: Builder, value: Value, address: Value) -> Value:
+        return builder.insert_value(value, builder.inttoptr(address, I64.as_pointer()), TABLE)
+
+    return frame, emit
+
+
+@define(faces.int_array)
+def _int_array(address: Any) -> Any:
+    return types.CPointer(types.int64), lambda b, value: b.inttoptr(value, I64.as_pointer())
+
+
+@define(faces.fetch_and_add)
+def _fetch_and_add(counter: Any, amount: Any) -> Any:
+    return types.int64, lambda b, pointer, value: b.atomic_rmw("add", pointer, value, "monotonic")
+
+
+@define(faces.peek)
+def _peek(flag: Any) -> Any:
+    def emit(builder: Builder, pointer: Value) -> Value:
+        if on_gpu(builder):  # NVVM has no atomic load, and a launch ends by its budget anyway
+            return builder.load(pointer)
+        return builder.load_atomic(pointer, "monotonic", 8)
+
+    return types.int64, emit

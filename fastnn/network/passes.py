@@ -1,0 +1,121 @@
+"""Passes over a whole set of patterns, a tile at a time."""
+
+from typing import Annotated
+
+from fastnn.lanes import TILE, Lanes, Scratch, Vector, clear, fill, fma, fold, kernel
+from fastnn.lanes.elementary import log
+from fastnn.lanes.faces import IntArray, SharedTiles, Tiles, fold_max, peek, tail
+from fastnn.network.layers import (
+    PER_UNIT,
+    Net,
+    add_gradient,
+    backpropagate,
+    differentiate_output,
+    forward,
+    outputs_of,
+    write_rows,
+)
+from fastnn.network.shape import SOFTMAX
+
+
+class Rows:
+    """Patterns in tiles. The last tile is padded with patterns whose `live` is 0."""
+
+    x: SharedTiles
+    y: SharedTiles
+    live: SharedTiles
+    count: int
+    n_tiles: int
+
+
+class Pass:
+    """A network, room for one tile, and the errors of the latest pass."""
+
+    net: Net
+    z: Annotated[Tiles, PER_UNIT, Scratch]
+    delta: Annotated[Tiles, PER_UNIT, Scratch]
+    sse: Annotated[Lanes, Scratch]
+    max_error: Annotated[Lanes, Scratch]
+    deviance: Annotated[Lanes, Scratch]
+    """Twice the summed cross-entropy, so that `downhill` is minus half the gradient of either."""
+    cancel: IntArray
+
+
+@kernel
+def cancelled(run: Pass) -> bool:
+    """Whether the results are no longer wanted. Long loops ask, so that Ctrl-C is prompt."""
+    return peek(run.cancel) != 0
+
+
+@kernel
+def inputs_of(net: Net, rows: Rows, tile: int) -> Vector:
+    return tail(rows.x, tile * net.n_inputs)
+
+
+@kernel
+def begin_pass(run: Pass) -> None:
+    run.sse = run.max_error = run.deviance = fill(run.sse, 0.0)
+
+
+@kernel
+def objective(run: Pass) -> Lanes:
+    return run.deviance if run.net.output_activation == SOFTMAX else run.sse
+
+
+@kernel
+def measure_tile(run: Pass, w: Vector, rows: Rows, tile: int) -> None:
+    """Run a tile forward and add up its errors, which stay in the outputs' `delta`."""
+    net = run.net
+    forward(net, w, inputs_of(net, rows, tile), run.z)
+    out, errors = outputs_of(net, run.z), outputs_of(net, run.delta)
+    targets, live = tail(rows.y, tile * net.n_outputs), rows.live[tile]
+    sse, max_error = run.sse, run.max_error
+    for i in range(net.n_outputs):
+        error = (targets[i] - out[i]) * live
+        errors[i] = error
+        sse = fold(sse, error, error)
+        max_error = fold_max(max_error, abs(error))
+    run.sse, run.max_error = sse, max_error
+    if net.output_activation == SOFTMAX:
+        likelihood = fill(out, 0.0)
+        for i in range(net.n_outputs):
+            likelihood = fma(targets[i], out[i], likelihood)
+        run.deviance = fold(run.deviance, log(likelihood), live * -2.0)
+
+
+@kernel
+def sweep_rows(run: Pass, w: Vector, rows: Rows, downhill: Vector, lowest: int) -> None:
+    """Measure the errors, and sum `H'e` into `downhill` for the layers from `lowest` up."""
+    net = run.net
+    begin_pass(run)
+    if lowest < net.n_layers:
+        clear(downhill, net.n_weights)
+    for tile in range(rows.n_tiles):
+        if cancelled(run):
+            return
+        measure_tile(run, w, rows, tile)
+        if lowest < net.n_layers:
+            backpropagate(net, w, run.z, run.delta, lowest)
+            add_gradient(net, inputs_of(net, rows, tile), run.z, run.delta, downhill, lowest)
+
+
+@kernel
+def measure(run: Pass, w: Vector, rows: Rows) -> None:
+    sweep_rows(run, w, rows, w, run.net.n_layers)
+
+
+@kernel
+def jacobian_tile(
+    run: Pass, w: Vector, rows: Rows, tile: int, out: Vector, row_length: int
+) -> None:
+    """After `measure_tile`: the tile's rows of the Jacobian, by pattern and then by output."""
+    net = run.net
+    for output in range(net.n_outputs):
+        differentiate_output(net, w, run.z, run.delta, output)
+        x, first = inputs_of(net, rows, tile), tail(out, output * row_length)
+        write_rows(net, x, run.z, run.delta, first, net.n_outputs * row_length)
+
+
+@kernel
+def patterns_in(rows: Rows, tile: int) -> int:
+    return min(rows.count - tile * TILE, TILE)

@@ -1,0 +1,95 @@
+"""What a rule is made of."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Annotated, Any
+
+from fastnn.errors import InputError
+from fastnn.lanes import Lanes, Mask, Scratch, Size, Vector, kernel
+from fastnn.lanes.frames import fields
+from fastnn.network import Shape
+from fastnn.rules.parameters import Choice, Descent, Number, Parameter, Settings
+from fastnn.rules.trial import Trial, evaluate_gradient
+
+PerWeight = Annotated[Vector, Size(lambda shape: shape.n_weights)]
+"""State with a number for each weight."""
+WorkPerWeight = Annotated[PerWeight, Scratch]
+"""The same, for what a step works out and does not carry on."""
+
+Hook = Callable[[Trial, Any, Any], None]
+Judge = Callable[[Trial, Any, Any, Lanes], Mask]
+
+
+class Stateless:
+    """The state of a rule that carries nothing but the weights."""
+
+
+@kernel
+def nothing(at: Trial, p: Any, s: Any) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Update:
+    """The kernel functions of a rule. Each takes the trial, the parameters and the state.
+
+    An epoch is `evaluate`, the test for stopping, `step`, then `learn` for each pattern, then
+    `judge` for each probe until it accepts.
+    """
+
+    state: type = Stateless
+    _: KW_ONLY
+    start: Hook = nothing
+    """Sets up the state, which is all zeros at first."""
+    evaluate: Hook = evaluate_gradient
+    """Measures the loss at `at.w`, with whatever else `step` needs."""
+    step: Hook = nothing
+    learn: Hook | None = None
+    """Updates the weights from the one pattern in `at.pattern`."""
+    jacobian: bool = False
+    """Whether an epoch of `learn` counts as a Jacobian pass, not a gradient pass."""
+    judge: Judge | None = None
+    """Gets the loss at `at.probe`, and returns the lanes whose epoch is over."""
+    quorum: float = 0.25
+    """With a judge: the share of lanes that must wait before the next epochs begin."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A learning rule. `plan` is its `Update`, or picks one from the settings and the shape."""
+
+    name: str
+    summary: str
+    params: type
+    plan: Update | Callable[[Settings, Shape], Update]
+    _: KW_ONLY
+    patience: int = 50
+    """Default for the epochs without a better validation error that stop a trial."""
+    least_squares: bool = False
+    """Whether the rule is defined only for the squared error."""
+    plugin_digest: str = ""
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        """By name: the rule's own, then those it inherits from `Descent`."""
+        shared = fields(Descent)
+        ordered = sorted(fields(self.params).items(), key=lambda item: item[0] in shared)
+        return {
+            name: note
+            for name, field in ordered
+            for note in field.notes
+            if isinstance(note, Number | Choice)
+        }
+
+    def update(self, settings: Settings, shape: Shape) -> Update:
+        """The update for these settings, or an `InputError` that says why there is none."""
+        if self.least_squares and shape.network.output_activation == "softmax":
+            raise InputError(
+                f"{self.name} minimises squared error, so it cannot train a softmax output; "
+                "add --output-activation logistic, or choose a rule such as scg"
+            )
+        update = self.plan if isinstance(self.plan, Update) else self.plan(settings, shape)
+        if update.learn and settings.get("gradient_tol"):
+            raise InputError(f"{self.name}: gradient_tol needs mode=batch")
+        return update

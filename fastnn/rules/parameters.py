@@ -1,0 +1,92 @@
+"""A rule's parameters: their defaults, legal values and the ranges that `tune` searches."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.lanes import Lanes
+from fastnn.network import Shape
+
+Settings = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Depends:
+    """A default worked out from the job's shape and the rule's choices."""
+
+    text: str
+    value: Callable[[Settings, Shape], float]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Number:
+    """A numeric parameter. It is held per lane, so a grid of values shares one kernel."""
+
+    default: float | Depends
+    help: str
+    _: KW_ONLY
+    low: float = 0.0
+    high: float = math.inf
+    includes_low: bool = True
+    includes_high: bool = False
+    tune: tuple[float, float] | None = None
+    """The range that `tune` searches: on a log scale unless it starts at 0."""
+    special: float | None = None
+    """A value for which the rule's `plan` may choose another algorithm."""
+
+    @property
+    def legal(self) -> str:
+        opening, closing = "(["[self.includes_low], ")]"[self.includes_high]
+        return f"{opening}{self.low:g}, {self.high:g}{closing}"
+
+    def allows(self, values: NDArray[np.float64]) -> NDArray[np.bool_]:
+        above = (values > self.low) | (self.includes_low & (values == self.low))
+        return above & ((values < self.high) | (self.includes_high & (values == self.high)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Positive(Number):
+    includes_low: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fraction(Number):
+    high: float = 1.0
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of several words; the first is the default. A kernel sees the word's position."""
+
+    words: tuple[str, ...]
+    help: str
+
+    @property
+    def default(self) -> str:
+        return self.words[0]
+
+    @property
+    def legal(self) -> str:
+        return " | ".join(self.words)
+
+
+Parameter = Number | Choice
+
+Mode = Annotated[int, Choice(("batch", "online"), "update after each epoch, or each pattern")]
+Order = Annotated[int, Choice(("shuffled", "given"), "order of the patterns, when online")]
+
+
+class Descent:
+    """The parameters of every rule that descends the loss. The engine applies them."""
+
+    decay: Annotated[Lanes, Number(0.0, "adds decay * sum(w^2) to the loss")]
+    gradient_tol: Annotated[
+        Lanes, Number(0.0, "a trial stalls when half its gradient is shorter", special=0.0)
+    ]

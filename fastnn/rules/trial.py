@@ -1,0 +1,135 @@
+"""What a rule sees of a trial, and the evaluations that it can ask for.
+
+Every whole pass over the training rows goes through here and is counted.
+"""
+
+from typing import Annotated, Any
+
+from fastnn.lanes import Ints, Lanes, Mask, Scratch, Size, Vector, any_lane, dot, fma, kernel
+from fastnn.lanes.faces import fill, only, select
+from fastnn.network.layers import (
+    Units,
+    backpropagate,
+    differentiate_output,
+    forward,
+    outputs_of,
+    write_rows,
+)
+from fastnn.network.passes import Pass, Rows, measure, objective, sweep_rows
+
+PENDING, CONVERGED, CAPPED, DIVERGED, STALLED, EARLY_STOPPED = range(6)
+PER_WEIGHT = Size(lambda shape: shape.n_weights)
+
+
+class Pattern(Units):
+    """The pattern that a rule with `learn` is being shown."""
+
+    x: Annotated[Vector, Size(lambda shape: shape.network.sizes[0]), Scratch]
+    y: Annotated[Vector, Size(lambda shape: shape.n_outputs), Scratch]
+
+
+class Trial:
+    w: Annotated[Vector, PER_WEIGHT]
+    n: int
+    """The number of weights."""
+    downhill: Annotated[Vector, PER_WEIGHT, Scratch]
+    """Minus half the gradient of the loss: `sum(H'e) - decay * w`."""
+    loss: Annotated[Lanes, Scratch]
+    """At `w`: the squared error or twice the cross-entropy, plus `decay * sum(w^2)`."""
+    probe: Annotated[Vector, PER_WEIGHT]
+    """Weights to be tried before `judge` is called. `w` must stay put until it accepts."""
+    decay: Lanes
+    gradient_tol: Lanes
+    epoch: Ints
+    forward_passes: Ints
+    gradient_passes: Ints
+    jacobian_passes: Ints
+    verdict: Ints
+    train: Rows
+    tiles: Pass
+    pattern: Pattern
+
+
+@kernel
+def end_trial(at: Trial, lanes: Mask, status: int) -> None:
+    """Give up as `STALLED` or `DIVERGED`, at the next test for stopping."""
+    only(at, lanes).verdict = fill(at.verdict, status)
+
+
+@kernel
+def with_decay(at: Trial, w: Vector) -> Lanes:
+    """The loss at `w`, after a pass there."""
+    loss, decays = objective(at.tiles), at.decay != 0.0
+    if any_lane(decays):
+        loss = select(decays, fma(at.decay, dot(w, w, at.n), loss), loss)
+    return loss
+
+
+@kernel
+def add_decay(at: Trial, decay: Lanes, w: Vector, downhill: Vector) -> None:
+    decays = decay != 0.0
+    if any_lane(decays):
+        for k in range(at.n):
+            downhill[k] = select(decays, fma(-decay, w[k], downhill[k]), downhill[k])
+
+
+@kernel
+def loss_at(at: Trial, w: Vector) -> Lanes:
+    at.forward_passes += 1
+    measure(at.tiles, w, at.train)
+    return with_decay(at, w)
+
+
+@kernel
+def gradient_at(at: Trial, w: Vector, downhill: Vector) -> Lanes:
+    """Fill `downhill`, which must be scratch, and return the loss."""
+    at.gradient_passes += 1
+    sweep_rows(at.tiles, w, at.train, downhill, 0)
+    add_decay(at, at.decay, w, downhill)
+    return with_decay(at, w)
+
+
+@kernel
+def check_gradient(at: Trial) -> None:
+    if any_lane(at.gradient_tol > 0.0):
+        length2 = dot(at.downhill, at.downhill, at.n)
+        end_trial(at, length2 < at.gradient_tol * at.gradient_tol, STALLED)
+
+
+@kernel
+def evaluate_loss(at: Trial, p: Any, s: Any) -> None:
+    at.loss = loss_at(at, at.w)
+
+
+@kernel
+def evaluate_gradient(at: Trial, p: Any, s: Any) -> None:
+    at.loss = gradient_at(at, at.w, at.downhill)
+    check_gradient(at)
+
+
+@kernel
+def forward_pattern(at: Trial, w: Vector) -> None:
+    forward(at.tiles.net, w, at.pattern.x, at.pattern.z)
+
+
+@kernel
+def pattern_gradient(at: Trial) -> None:
+    """Fill `at.downhill` from the current pattern alone, with its share of the decay."""
+    net, pattern = at.tiles.net, at.pattern
+    forward_pattern(at, at.w)
+    out, errors = outputs_of(net, pattern.z), outputs_of(net, pattern.delta)
+    for i in range(net.n_outputs):
+        errors[i] = pattern.y[i] - out[i]
+    backpropagate(net, at.w, pattern.z, pattern.delta, 0)
+    write_rows(net, pattern.x, pattern.z, pattern.delta, at.downhill, 0)
+    if any_lane(at.decay != 0.0):
+        add_decay(at, at.decay / at.train.count, at.w, at.downhill)
+
+
+@kernel
+def output_gradient(at: Trial, w: Vector, output: int, row: Vector) -> Lanes:
+    """After `forward_pattern` at `w`: one output's gradient into `row`. Returns its error."""
+    net, pattern = at.tiles.net, at.pattern
+    differentiate_output(net, w, pattern.z, pattern.delta, output)
+    write_rows(net, pattern.x, pattern.z, pattern.delta, row, 0)
+    return pattern.y[output] - outputs_of(net, pattern.z)[output]
