@@ -1,0 +1,121 @@
+"""Headings, sentences, tables and pictures, which print as text and as HTML."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+MISSING = "-"
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells of text by column. The columns named in `words` align left, the others right."""
+
+    title: str
+    columns: dict[str, Sequence[str]]
+    words: tuple[str, ...] = ()
+
+    @property
+    def rows(self) -> list[tuple[str, ...]]:
+        return list(zip(*self.columns.values(), strict=True))
+
+    def __str__(self) -> str:
+        padded = []
+        for name, cells in self.columns.items():
+            texts = [name, *map(one_line, cells)]
+            width = max(map(len, texts))
+            pad = str.ljust if name in self.words else str.rjust
+            padded.append([pad(text, width) for text in texts])
+        lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+        return "\n".join([one_line(self.title), *lines])
+
+
+@dataclass(frozen=True)
+class Picture:
+    caption: str
+    png_base64: str
+
+
+Block = str | Heading | Table | Picture
+
+
+class Document:
+    """A result that prints well in a terminal and in a notebook."""
+
+    def blocks(self) -> list[Block]:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return as_text(self.blocks())
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        return as_html(self.blocks())
+
+
+def as_text(blocks: Sequence[Block]) -> str:
+    text, after_sentence = "", False
+    for block in blocks:
+        if isinstance(block, str):
+            text += ("\n" if after_sentence else "\n\n") + one_line(block)
+        elif not isinstance(block, Picture):
+            text += f"\n\n{block}"
+        after_sentence = isinstance(block, str)
+    return text.lstrip("\n")
+
+
+def as_html(blocks: Sequence[Block], title: str | None = None) -> str:
+    """A fragment or, given a title, a whole page that needs no other file."""
+    template = _templates().get_template("blocks.html" if title is None else "page.html")
+    return str(template.render(blocks=blocks, title=title))
+
+
+@cache
+def _templates() -> Any:
+    import jinja2
+
+    loader = jinja2.PackageLoader("fastnn.analysis")
+    return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+
+
+def one_line(text: str) -> str:
+    """A user's text with its line breaks and control codes spelled out, not obeyed."""
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
+def figures(value: float, digits: int = 4) -> str:
+    """A measurement to a few significant digits, keeping every digit before the point."""
+    if math.isnan(value):
+        return MISSING
+    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value:.{digits}g}"
+
+
+def fixed(value: float, decimals: int = 0) -> str:
+    if math.isnan(value):
+        return MISSING
+    return f"{value:.{decimals}f}" if abs(value) < 1e12 else f"{value:.3g}"
+
+
+def percent(share: float, decimals: int = 1) -> str:
+    """With as many more decimals as keep a near miss from reading as 0% or 100%."""
+    if math.isnan(share):
+        return MISSING
+    while 0 < share < 1 and round(100 * share, decimals) in (0, 100) and decimals < 10:
+        decimals += 1
+    return f"{100 * share:.{decimals}f}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,112 @@
+"""One trial's way through weight space: its steps, its plateau and the curvature along it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fastnn.analysis import curvature
+from fastnn.analysis.objective import Objective
+from fastnn.analysis.statistics import HUGE, Floats, Integers, ratio
+
+PLATEAU_TOLERANCE = 0.01
+SHORTEST_PLATEAU = 10
+_MOST_HESSIANS = 200
+_HESSIAN_OPERATIONS = 1e10
+
+
+@dataclass(frozen=True, eq=False)
+class Walk:
+    """Arrays with one row for each of `epochs`, which starts at 0 and ends at the last epoch."""
+
+    label: str
+    status: str
+    objective: Objective
+    epochs: Integers
+    weights: Floats
+    weights_before: Floats
+    """The weights one epoch earlier, even where `epochs` skips some. NaN at epoch 0."""
+    sse: Floats
+    validation_sse: Floats | None = None
+
+    @cached_property
+    def loss(self) -> Floats:
+        return self.objective.loss(self.weights)
+
+    @cached_property
+    def drawable(self) -> np.ndarray:
+        """The rows before any overflow."""
+        return (self.loss < HUGE) & (np.abs(self.weights).max(axis=1) < HUGE)
+
+    @cached_property
+    def step_length(self) -> Floats:
+        return _lengths(self._steps)
+
+    @cached_property
+    def cosine(self) -> Floats:
+        """Between each step and steepest descent from where it began: NaN for a step of 0."""
+        downhill = -self.objective.gradient(self.weights_before)
+        return np.clip((_unit(downhill) * _unit(self._steps)).sum(axis=1), -1, 1)
+
+    @cached_property
+    def gradient_length(self) -> Floats:
+        return _lengths(self.objective.gradient(self.weights))
+
+    @property
+    def _steps(self) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return self.weights - self.weights_before
+
+    @cached_property
+    def plateau(self) -> slice | None:
+        """The rows of the longest stretch in which the loss stays within 1% of where it began."""
+        losses, starts = self.loss.tolist(), [0]
+        for row, loss in enumerate(losses[1:], 1):
+            if not abs(loss - losses[starts[-1]]) <= PLATEAU_TOLERANCE * losses[starts[-1]]:
+                starts.append(row)
+        stops = np.array([*starts[1:], len(losses)])
+        spans = self.epochs[stops - 1] - self.epochs[starts]
+        longest = spans.argmax()
+        return slice(starts[longest], stops[longest]) if spans.max() >= SHORTEST_PLATEAU else None
+
+    @cached_property
+    def stillest(self) -> int:
+        """The row nearest to a stationary point: the shortest gradient, on the plateau if any."""
+        rows = self.plateau or slice(0, len(self.epochs))
+        return int(rows.start + np.fmin(self.gradient_length[rows], np.inf).argmin())
+
+    @property
+    def has_hessian(self) -> bool:
+        return self.objective.network.n_weights <= curvature.MOST_WEIGHTS
+
+    @cached_property
+    def spectrum(self) -> Floats:
+        """The Hessian's eigenvalues at the stillest row."""
+        return curvature.eigenvalues(self.objective, self.weights[self.stillest])
+
+    @property
+    def verdict(self) -> str:
+        """`saddle`, `minimum` or `flat`, at the stillest row."""
+        return curvature.verdict(self.spectrum)
+
+    @cached_property
+    def spectra(self) -> tuple[Integers, Floats]:
+        """Epochs along the path, fewer for a large job, and the eigenvalues at each."""
+        n = self.objective.network.n_weights
+        operations = n * n * (12 * len(self.objective.x) + n)
+        count = int(np.clip(_HESSIAN_OPERATIONS / operations, 4, _MOST_HESSIANS))
+        last = len(self.epochs) - 1
+        evenly, early = np.linspace(0, last, count // 2), np.geomspace(1, last + 1, count // 2) - 1
+        rows = np.unique(np.round([*evenly, *early]).astype(np.int64))
+        found = [curvature.eigenvalues(self.objective, self.weights[row]) for row in rows]
+        return self.epochs[rows], np.array(found)
+
+
+def _lengths(vectors: Floats) -> Floats:
+    """Without squaring, which would lose a saturated network's gradient to underflow."""
+    with np.errstate(over="ignore"):
+        return np.hypot.reduce(vectors, axis=1)
+
+
+def _unit(vectors: Floats) -> Floats:
+    return ratio(vectors, _lengths(vectors)[:, None])

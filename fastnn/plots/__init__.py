@@ -1,0 +1,1 @@
+"""Figures and pages, drawn from the results of `fastnn.analysis`."""

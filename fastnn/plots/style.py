@@ -1,0 +1,144 @@
+"""The look that all figures share, and how they are saved. Nothing here needs a display."""
+
+import base64
+import io
+import os
+from collections.abc import Callable, Sequence
+from functools import wraps
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from fastnn.analysis.document import Picture, one_line
+from fastnn.analysis.statistics import HUGE
+from fastnn.errors import FastnnError, InputError
+
+# Okabe and Ito's palette, less its yellow, which is faint on white.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DASHES = ("-", "--", "-.", ":", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)), (0, (1, 2)))
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+GREY = "#B8B8B8"
+COLOURMAP = "viridis"
+FORMATS = ("png", "svg", "pdf")
+DPI = 110
+LONGEST_LABEL = 60
+
+_SETTINGS: dict[Any, Any] = {
+    "font.size": 9.5,
+    "axes.titlesize": 10,
+    "figure.titlesize": 11,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#E8E8E8",
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "lines.linewidth": 1.6,
+}
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Draw in the house style, leaving the caller's matplotlib settings as they were."""
+
+    @wraps(draw)
+    def in_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        with matplotlib.rc_context(_SETTINGS):
+            return draw(*args, **kwargs)
+
+    return in_style
+
+
+class Chart(Figure):
+    """A figure that shows itself in a notebook without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", dpi=DPI)
+        return buffer.getvalue()
+
+
+def new_figure(width: float = 8.0, height: float = 4.6) -> Chart:
+    return Chart(figsize=(width, height), layout="constrained")
+
+
+def literal(text: str, longest: int = LONGEST_LABEL) -> str:
+    """A user's text, cut to fit, that matplotlib will not read as mathematics."""
+    text = one_line(text)
+    if len(text) > longest:
+        text = f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
+    return text.replace("$", r"\$")
+
+
+def line_style(position: int) -> dict[str, Any]:
+    """A colour and a dash, so that series differ in grey print too."""
+    turn, colour = divmod(position, len(COLOURS))
+    return {"color": COLOURS[colour], "linestyle": DASHES[(colour + turn) % len(DASHES)]}
+
+
+def add_legend(figure: Figure, entries: Sequence[tuple[str, dict[str, Any]]]) -> None:
+    """A legend below the panels, from (text, line style) pairs, in as many columns as fit."""
+    labels = [literal(text) for text, _ in entries]
+    inches = 0.8 + 0.075 * max(map(len, labels))
+    columns = max(1, min(len(labels), int(figure.get_figwidth() / inches)))
+    handles = [Line2D([], [], **style) for _, style in entries]
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, handlelength=3)
+
+
+def visible(values: np.ndarray) -> np.ndarray:
+    """`values` with gaps where they have overflowed, or are about to."""
+    return np.where(np.abs(values) < HUGE, values, np.nan)
+
+
+def loss_axis(axes: Axes, label: str) -> None:
+    """Make the y axis logarithmic, once its lines are drawn, unless they span little."""
+    drawn = np.concatenate([[], *(np.asarray(line.get_ydata(), float) for line in axes.lines)])
+    positive = drawn[drawn > 0]
+    if len(positive) and positive.max() > 10 * positive.min():
+        axes.set_yscale("log", nonpositive="mask")
+    axes.set_ylabel(label)
+
+
+def count_axis(axes: Axes, label: str, largest: float, logarithmic: bool = True) -> None:
+    """An x axis of epochs or passes. It includes 0, even when it is logarithmic."""
+    if logarithmic and largest > 20:
+        axes.set_xscale("symlog", linthresh=1, linscale=0.3, subs=range(2, 10))
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.set_xlim(0, 1.2 * largest)
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+        axes.set_xlim(0, 1.03 * max(largest, 1))
+    axes.set_xlabel(label)
+
+
+def say(axes: Axes, message: str) -> None:
+    """Explain a panel that has nothing to draw."""
+    axes.text(0.5, 0.5, message, ha="center", va="center", transform=axes.transAxes, color="#555")
+
+
+def picture_format(path: str | os.PathLike[str]) -> str:
+    kind = Path(path).suffix.lower().lstrip(".")
+    if kind not in FORMATS:
+        raise InputError(f"cannot draw to {os.fspath(path)}: end the name in .png, .svg or .pdf")
+    return kind
+
+
+def save(figure: Figure, path: str | os.PathLike[str]) -> None:
+    """Write a PNG, an SVG or a PDF, by the name's ending."""
+    try:
+        figure.savefig(path, format=picture_format(path), dpi=150)
+    except OSError as error:
+        raise FastnnError(f"cannot write {os.fspath(path)}: {error.strerror}") from None
+
+
+def picture(figure: Chart, caption: str) -> Picture:
+    return Picture(caption, base64.b64encode(figure._repr_png_()).decode())

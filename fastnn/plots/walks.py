@@ -1,0 +1,85 @@
+"""Panels that follow trials epoch by epoch. The nth walk has the nth style of the palette."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from fastnn.analysis.curvature import MOST_WEIGHTS, NEGLIGIBLE
+from fastnn.analysis.document import counted
+from fastnn.analysis.sections import Section, find_minima
+from fastnn.analysis.walk import Walk
+from fastnn.plots.style import COLOURS, count_axis, line_style, literal, loss_axis, say, visible
+
+
+def draw_learning(axes: Axes, walks: Sequence[Walk]) -> None:
+    for position, walk in enumerate(walks):
+        axes.plot(walk.epochs, visible(walk.sse), **line_style(position))
+        axes.plot(walk.epochs[-1], visible(walk.sse[-1:]), "o", ms=4, color=COLOURS[position])
+        if walk.validation_sse is not None:
+            validation = visible(walk.validation_sse)
+            axes.plot(walk.epochs, validation, linewidth=0.7, color=COLOURS[position])
+    validates = walks[0].validation_sse is not None
+    loss_axis(axes, "SSE (thin: validation)" if validates else "SSE")
+    _epoch_axis(axes, walks, "Learning curve")
+
+
+def draw_steps(axes: Axes, walks: Sequence[Walk]) -> None:
+    for position, walk in enumerate(walks):
+        axes.plot(walk.epochs, visible(walk.step_length), **line_style(position) | {"lw": 1.1})
+    loss_axis(axes, "distance moved in the epoch")
+    _epoch_axis(axes, walks, "Step length")
+
+
+def draw_cosine(axes: Axes, walks: Sequence[Walk]) -> None:
+    for position, walk in enumerate(walks):
+        style = line_style(position) | {"lw": 0.7, "marker": ".", "ms": 3}
+        axes.plot(walk.epochs, walk.cosine, **style)
+    axes.set(ylim=(-1.05, 1.05), ylabel="cosine (none for a step of 0)")
+    _epoch_axis(axes, walks, "Angle to steepest descent")
+
+
+def draw_curvature(axes: Axes, walks: Sequence[Walk]) -> None:
+    """Every eigenvalue of one walk, or the lowest and highest of each of several."""
+    axes.set_yscale("symlog", linthresh=NEGLIGIBLE)
+    for position, walk in enumerate(walks):
+        if not walk.has_hessian:
+            continue
+        epochs, spectra = walk.spectra
+        if len(walks) == 1:
+            inner = np.unique(np.linspace(0, spectra.shape[1] - 1, 40).round().astype(int))
+            axes.plot(epochs, visible(spectra[:, inner]), color=COLOURS[0], lw=0.5, alpha=0.35)
+        axes.plot(epochs, visible(spectra[:, [0, -1]]), **line_style(position) | {"lw": 1.3})
+    if not axes.lines:
+        say(axes, f"not computed above {MOST_WEIGHTS:,} weights")
+    axes.axhline(0, color="#555", linewidth=0.6)
+    axes.locator_params(axis="y", numticks=7)
+    axes.set_ylabel("eigenvalue" if len(walks) == 1 else "lowest and highest eigenvalue")
+    _epoch_axis(axes, walks, "Hessian (below 0 it curves down)")
+
+
+def draw_section(axes: Axes, section: Section, whose: str, position: int = 0) -> None:
+    distances, losses = section.distances, visible(section.losses)
+    axes.plot(distances[1:], losses[1:], color=COLOURS[position])
+    minima = [index for index in find_minima(section.losses) if index]
+    if minima:
+        axes.plot(distances[minima], losses[minima], "^", mfc="none", ms=9, c="k", label="minimum")
+    ahead = section.tried > 0
+    label = f"{counted(len(ahead), 'point')} tried"
+    if not ahead.all():
+        label += f" ({np.count_nonzero(~ahead)} not ahead)"
+    tried = section.tried[ahead], visible(section.tried_losses[ahead])
+    axes.plot(*tried, "|", color="#333", markersize=7, label=label)
+    if section.step > 0:
+        axes.plot(section.step, section.step_loss, "o", color=COLOURS[4], mec="k", label="step")
+    if np.nanmax(losses, initial=0) > 100 * losses[0]:
+        loss_axis(axes, "loss")
+    axes.set(xscale="log", xlabel="distance along the search direction", ylabel="loss")
+    axes.set_title(f"Line search: {section.kind}\n{literal(whose, 34)}, epoch {section.epoch}")
+    axes.legend(fontsize=8)
+
+
+def _epoch_axis(axes: Axes, walks: Sequence[Walk], title: str) -> None:
+    lengths = [int(walk.epochs[-1]) for walk in walks]
+    count_axis(axes, "epoch", max(lengths), logarithmic=max(lengths) > 20 * max(min(lengths), 5))
+    axes.set_title(title)
