@@ -1,0 +1,1 @@
+"""Timings of fastnn beside its peers. Run `python -m bench --help`."""
