@@ -1,13 +1,13 @@
 """One column's cells, sorted into numbers, texts and blanks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.data.dataset import Floats
-from fastnn.data.notation import Notation, is_missing, is_number, is_quantity
+from fastnn.data.notation import Notation, is_missing, is_quantity, misspelling
 from fastnn.data.table import Table, tidy
 from fastnn.errors import InputError
 
@@ -97,20 +97,20 @@ def locate(tables: Sequence[Table], row: int) -> str:
 
 
 def unusable_amounts(cells: Cells, tables: Sequence[Table]) -> Rows:
-    """The rows without a finite number. A number with the wrong mark is never just dropped."""
-    for row in np.flatnonzero(cells.having(is_number))[:1]:
+    """The rows without a finite number. A number that is only spelt oddly is never dropped."""
+    for row in np.flatnonzero(cells.having(lambda text: bool(misspelling(text))))[:1]:
+        shown = cells.shown(row)
         raise InputError(
-            f"{locate(tables, row)}, column {cells.name!r}: {cells.shown(row)!r} does not have the "
-            "decimal mark of the other numbers; correct it or, if it separates thousands, name "
-            "the decimal mark with --decimal point or --decimal comma"
+            f"{locate(tables, row)}, column {cells.name!r}: {shown!r} {misspelling(shown)}"
         )
     return ~np.isfinite(cells.numbers)
 
 
-def unusable_labels(cells: Cells, is_category: Callable[[str], bool]) -> Rows:
-    """The rows that are blank, or that hold a marker such as NA which is no category here."""
+def unusable_labels(cells: Cells, categories: Collection[str]) -> Rows:
+    """The rows that are blank, or that hold a marker such as NA that is not in `categories`."""
     blank = (cells.codes < 0) & ~np.isfinite(cells.numbers)
-    return blank | cells.having(lambda text: is_missing(text) and not is_category(text))
+    markers = set(filter(is_missing, cells.texts)).difference(categories)
+    return blank | cells.having(markers.__contains__)
 
 
 def describe_fault(cells: Cells, row: int, tables: Sequence[Table]) -> str:

@@ -15,7 +15,7 @@ from fastnn.data.limits import MAX_COLUMNS, check_size
 from fastnn.data.notation import MARKS, Notation, find_notation
 from fastnn.data.options import DataOptions
 from fastnn.data.table import Table, require_distinct, tidy
-from fastnn.data.text import not_text, open_text
+from fastnn.data.text import open_text
 from fastnn.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _SAMPLE_CHARACTERS = 1 << 16
 _FEWEST_SAMPLE_LINES = 6
 _LONGEST_LINE = 200 * MAX_COLUMNS
+_BLANK_OR_COMMENT = re.compile(r"\s*(# |$)")
 _SUMMARY_ROW = re.compile(r"((grand )?totals?|sum|mean|average|avg|median|std ?dev):?", re.I)
 
 
@@ -31,13 +32,8 @@ def read_delimited(path: Path, options: DataOptions, wanted: Collection[str]) ->
     name = path.name
     with open_text(path, options) as file:
         sample = _first_lines(name, file)
-        line_count = len(sample)
-        for chunk in iter(lambda: file.read(1 << 20), ""):
-            line_count += chunk.count("\n")
-            if "\0" in chunk:
-                raise not_text(path, options)
-        if any("\0" in line for line in sample):
-            raise not_text(path, options)
+        file.seek(0)
+        line_count = _count_lines(name, file)
         layout = find_layout(name, sample, options.header, wanted)
         width = max(len(layout.header or ()), *(len(record.cells) for record in layout.body))
         skipped = layout.body[0].line - 1
@@ -69,10 +65,23 @@ def _first_lines(name: str, file: TextIO) -> list[str]:
     return lines
 
 
+def _count_lines(name: str, file: TextIO) -> int:
+    count = 0
+    while chunk := file.read(1 << 20):
+        if "\0" in chunk:  # pandas would end the cell there, and read 1\x005 as 1
+            line = count + chunk.count("\n", 0, chunk.index("\0")) + 1
+            raise InputError(
+                f"{name}, line {line} holds a NUL byte, so the file is damaged or not plain text; "
+                "save it as CSV in UTF-8, or name its encoding, as in --encoding utf-16-le"
+            )
+        count += chunk.count("\n")
+    return count
+
+
 def _notation(name: str, layout: Layout, options: DataOptions) -> Notation:
     if options.decimal is not None:
         return Notation(MARKS[options.decimal], stated=True)
-    cells = ((record.line, cell) for record in layout.body for cell in record.cells)
+    cells = [(record.line, cell) for record in layout.body for cell in record.cells]
     return find_notation(name, cells, layout.delimiter)
 
 
@@ -87,8 +96,7 @@ def _read_frame(
             sep=r"\s+" if layout.delimiter == SPACES else layout.delimiter,
             header=None,
             names=range(width + 1),  # one spare, for rows that end in a delimiter
-            decimal=notation.mark,
-            float_precision="round_trip",
+            decimal=notation.mark or ".",
             keep_default_na=False,
             na_values=[""],
             skip_blank_lines=False,
@@ -112,23 +120,20 @@ def _too_long(name: str, line: int, width: int) -> InputError:
     )
 
 
-def _texts(frame: "DataFrame") -> list[np.ndarray]:
-    return [column.to_numpy(object) for _, column in frame.items() if column.dtype.kind == "O"]
-
-
 def _line_numbers(frame: "DataFrame", first: int) -> NDArray[np.intp]:
     """The line on which each record starts. A quoted cell can hold line breaks."""
     spans = np.ones(len(frame), np.intp)
-    for column in _texts(frame):
-        spans += [cell.count("\n") if isinstance(cell, str) else 0 for cell in column]
+    for _, column in frame.items():
+        if column.dtype.kind == "O":
+            spans += [cell.count("\n") if isinstance(cell, str) else 0 for cell in column.tolist()]
     return first + np.cumsum(spans) - spans
 
 
 def _is_row(frame: "DataFrame") -> NDArray[np.bool_]:
     """False for blank records, and for comments."""
     is_row = frame.iloc[:, 1:].notna().any(axis=1).to_numpy(copy=True)
-    for row in np.flatnonzero(frame[0].notna().to_numpy() & ~is_row):
-        is_row[row] = not re.match(r"\s*(# |$)", str(frame[0].iloc[row]))
+    alone = frame[0].notna().to_numpy() & ~is_row
+    is_row[alone] = [not _BLANK_OR_COMMENT.match(str(cell)) for cell in frame[0][alone].tolist()]
     return is_row
 
 

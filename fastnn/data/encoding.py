@@ -1,6 +1,7 @@
 """From tables to patterns: usable rows, and one unit for each amount or category."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -117,22 +118,30 @@ def _usable_rows(
     unusable = np.zeros(sum(table.rows for table in tables), bool)
     first: tuple[int, str] | None = None
     for name, column in cells.items():
-        declared = name in roles.categorical and bool(options.categorical)
         if name in amounts:
             faults = unusable_amounts(column, tables)
         else:
-            faults = unusable_labels(column, lambda _: declared)  # noqa: B023
+            faults = unusable_labels(column, column.texts if name in roles.categorical else ())
         if faults.all():
-            fix = f"write plain numbers, or use --categorical {name!r} or " if column.texts else ""
+            fixes = ["fill it in"]
+            if column.texts:
+                fixes = ["write plain numbers", f"use --categorical {name!r}"]
+            if name in roles.inputs:
+                fixes.append(f"use --drop {name!r}")
             raise InputError(
                 f"{describe_fault(column, 0, tables)}, and no row has a usable one; "
-                f"{fix or 'fill it in, or use '}--drop {name!r}"
+                f"{', or '.join(fixes)}"
             )
         if faults.any() and (first is None or faults.argmax() < first[0]):
             first = int(faults.argmax()), name
         unusable |= faults
     if first is not None and not options.drop_missing:
         row, name = first
+        if row == 0 and len(amounts) > 1 and all(cells[n].codes[0] >= 0 for n in amounts):
+            raise InputError(
+                f"{tables[0].where(0)} has no numbers, like a row of units or a second header; "
+                "delete it, drop it with --drop-missing, or give the header's line with --header"
+            )
         count = np.count_nonzero(unusable)
         fix = f"drop {'that row' if count == 1 else f'the {count:,} such rows'} with --drop-missing"
         if cells[name].codes[row] >= 0:
@@ -155,11 +164,11 @@ def _categories(source: str, cells: Cells, roles: Roles) -> Encoded:
             )
         spelling: dict[str, str] = {}
         for label in labels:
-            if spelling.setdefault(label.casefold(), label) != label:
+            gist = unicodedata.normalize("NFKC", label).casefold().strip(".,;:'\" ")
+            if spelling.setdefault(gist, label) != label:
                 raise InputError(
-                    f"{source}: column {cells.name!r} holds both {spelling[label.casefold()]!r} "
-                    f"and {label!r}; spell them alike, or keep them apart with "
-                    f"--categorical {cells.name!r}"
+                    f"{source}: column {cells.name!r} holds both {spelling[gist]!r} and {label!r}; "
+                    f"spell them alike, or keep them apart with --categorical {cells.name!r}"
                 )
     return Column(cells.name, tuple(labels)), index
 

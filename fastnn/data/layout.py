@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from fastnn.data.notation import is_missing, is_number, is_quantity
@@ -61,8 +61,11 @@ def find_layout(name: str, lines: list[str], header: int | None, wanted: Collect
         is_header = True
     body = records[place + is_header :]
     if not body:
+        if records[place].last_line > records[place].line:
+            raise InputError(f"{name}, line {records[place].line}: a quote never closes; close it")
         raise InputError(f"{name} has a header but no rows")
-    return Layout(delimiter, _names(records[place], body) if is_header else None, body)
+    names = _names(records[place], usual_width(body)) if is_header else None
+    return Layout(delimiter, names, body)
 
 
 def _records(lines: list[str], delimiter: str) -> list[Record]:
@@ -79,8 +82,12 @@ def _records(lines: list[str], delimiter: str) -> list[Record]:
 
 
 def usual_width(records: list[Record]) -> int:
-    """The commonest number of cells. A tie goes to the later rows, since titles come first."""
-    return Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
+    return _commonest(len(record.cells) for record in records)
+
+
+def _commonest(counts: Iterable[int]) -> int:
+    """A tie goes to the later lines, since titles come first."""
+    return Counter(list(counts)[::-1]).most_common(1)[0][0]
 
 
 def _fitness(lines: list[str], delimiter: str) -> tuple[bool, int, int]:
@@ -94,51 +101,59 @@ def _fitness(lines: list[str], delimiter: str) -> tuple[bool, int, int]:
     even = [record for record in records if len(record.cells) == width]
     judged = records[-_ROWS_TO_JUDGE_BY:]
     numbers = sum(len(cell) for record in judged for cell in record.cells if is_number(cell))
-    # Spaces also split names, dates and units, so they count only where nothing else splits.
-    return True, (numbers if delimiter != SPACES else -1), len(even)
+    # Spaces also split names, dates and units, so they count only if no other delimiter is left.
+    is_clean = not any(
+        set(cell) & set(DELIMITERS[:-1]) and not (is_number(cell) and cell == cell.strip(","))
+        for cell in even[-1].cells
+    )
+    return True, (numbers if delimiter != SPACES or is_clean else -1), len(even)
 
 
 def _find_start(name: str, records: list[Record], wanted: Collection[str]) -> tuple[int, bool]:
     """The index of the header, or else of the first row, and which of the two it is."""
     width = usual_width(records)
-    usual = Counter(len(record.filled) for record in reversed(records)).most_common(1)[0][0]
-    names = {tidy(each).casefold() for each in wanted if not re.fullmatch(r"[\d.,]*", each)}
-    start = None
-    for place, record in enumerate(records[:_LONGEST_PREAMBLE]):
-        is_sparse = len(record.filled) < max(min(usual, 2), (usual + 1) // 2)
-        if not is_sparse and names & {cell.casefold() for cell in _names(record, records[-1:])}:
+    usual = _commonest(len(record.filled) for record in records)
+    top = records[:_LONGEST_PREAMBLE]
+    # Titles and notes are narrower or wider than the table, or leave most of its cells empty.
+    full = [n for n, r in enumerate(top) if len(r.filled) >= max(min(usual, 2), (usual + 1) // 2)]
+    names = {n: _names(top[n], width) for n in full}
+    fitting = [n for n in full if _fits(names[n], width, usual)]
+    sought = {tidy(each).casefold() for each in wanted if not re.fullmatch(r"[\d.,]*", each)}
+    rows = [n for n in fitting if not top[n].is_comment]
+    latest = next((n for n in rows if is_number(top[n].cells[0])), len(top))
+    for place in fitting + full:
+        if place <= latest and sought.intersection(map(str.casefold, names[place])):
             return place, True
-        is_title = record.is_comment or is_sparse or len(record.cells) < width - 1
-        if start is None and not (is_title and not is_number(record.cells[record.filled[0]])):
-            start = place
-    start = start or 0
-    first, rest = records[start], records[start + 1 :]
-    has_fuller_line_below = rest and len(first.filled) < usual <= len(rest[0].filled)
-    if has_fuller_line_below and _is_wordy(rest[0]) and _is_header(name, rest[0], rest[1:]):
-        return start + 1, True
-    if _is_header(name, first, rest):
-        return start, True
-    if start and _could_name(records[start - 1], rest or [first]):
-        return start - 1, True
-    for skipped in records[:start]:
-        if not skipped.is_comment and any(map(is_number, skipped.cells)):
-            raise _unsure(name, skipped.line, "a title or a short row")
-    return start, False
+    with_numbers = [n for n in rows if any(map(is_quantity, top[n].cells))]
+    first = next(iter(with_numbers or rows), 0)
+    above = [n for n in fitting if n < first and not any(map(is_number, names[n]))]
+    if above and with_numbers:
+        place = above[-1]
+        while place - 1 in rows and _heads(top[place - 1], top[place]):
+            place -= 1
+        return place, True
+    if _is_header(name, records[first], records[first + 1 :]):
+        return first, True
+    for skipped in records[:first]:
+        if not skipped.is_comment and (skipped.filled[1:] or any(map(is_number, skipped.cells))):
+            raise _unsure(name, skipped.line, f"a title, or a line without the usual {width} cells")
+    return first, False
 
 
-def _is_wordy(record: Record) -> bool:
-    return not any(map(is_number, record.cells))
+def _fits(cells: list[str], width: int, usual: int) -> bool:
+    """Whether a line is as wide as the table, give or take a delimiter at the end."""
+    return len(cells) == width or (abs(len(cells) - width) == 1 and sum(map(bool, cells)) == usual)
 
 
-def _could_name(comment: Record, body: list[Record]) -> bool:
+def _heads(upper: Record, lower: Record) -> bool:
+    """Whether `upper` is the header, and `lower` only a line of units beneath it."""
+    return upper.last_line + 1 == lower.line and len(upper.filled) >= len(lower.filled)
+
+
+def _names(header: Record, width: int) -> list[str]:
     """NumPy's savetxt writes the header as a comment."""
-    names = _names(comment, body)
-    return comment.is_comment and len(names) == usual_width(body) > 1 and all(names)
-
-
-def _names(header: Record, body: list[Record]) -> list[str]:
     first, *others = header.cells
-    if first == "#" and len(others) == usual_width(body):
+    if first == "#" and len(others) == width:
         return others
     return [first.removeprefix("# "), *others]
 
@@ -146,7 +161,7 @@ def _names(header: Record, body: list[Record]) -> list[str]:
 def _is_header(name: str, first: Record, rest: list[Record]) -> bool:
     """Whether `first` differs in kind from the rows below it."""
     if not rest:
-        return _is_wordy(first)
+        return not any(map(is_number, first.cells))
     like_rows = unlike_rows = strangers = 0
     for place, cell in enumerate(first.cells):
         below = [record.cell(place) for record in rest[:_ROWS_TO_JUDGE_BY]]

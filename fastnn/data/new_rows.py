@@ -48,7 +48,7 @@ def encode_inputs(
     for column in inputs:
         cells = read_cells(column.name, [table])
         if column.categories:
-            faults = unusable_labels(cells, column.categories.__contains__)
+            faults = unusable_labels(cells, column.categories)
             encoded.append((column, _category_indices(table, cells, column, ~faults)))
         else:
             faults = unusable_amounts(cells, [table])

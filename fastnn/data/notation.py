@@ -1,6 +1,8 @@
 """How people write numbers, and the absence of one."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -13,7 +15,9 @@ MISSING = frozenset(
 )
 
 _OTHER_MARK = {".": ",", ",": "."}
-_SPELLINGS = str.maketrans("\N{MINUS SIGN}\N{RIGHT SINGLE QUOTATION MARK}dD", "-'ee")
+_SIGNS = str.maketrans("\N{MINUS SIGN}\N{RIGHT SINGLE QUOTATION MARK}", "-'")
+_FULL_WIDTH = re.compile(r"[ -~\uff01-\uff5e]+")
+_FORTRAN_EXPONENT = re.compile(r"[dD](?=[-+]\d)")
 _PLAIN = {
     mark: re.compile(rf"[-+]?((\d+(\{mark}\d*)?|\{mark}\d+)(e[-+]?\d+)?|inf|infinity)", re.I | re.A)
     for mark in _OTHER_MARK
@@ -24,6 +28,10 @@ _GROUPED = {
 }
 # 1,234 is near one or near a thousand, by where its writer lives.
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_SAY_WHICH_MARK = (
+    "could have a decimal mark or a thousands separator; "
+    "name the decimal mark with --decimal point or --decimal comma"
+)
 _QUANTITY = re.compile(
     r"[<>≤≥~$€£¥(\s+-]*[.,]?\d[\d.,' ]{0,30}(e[-+]?\d+)?( ?[%‰$€£¥)+-]| ?°.?| \S+)?", re.I
 )
@@ -33,34 +41,39 @@ _QUANTITY = re.compile(
 class Notation:
     """The decimal mark. Unless the user `stated` it, a bare 1,234 is not taken as thousands."""
 
-    mark: str = "."
+    mark: str | None = None  # None while no number has shown one: each column then decides
     stated: bool = False
 
     def read(self, texts: list[str]) -> list[float | None]:
         """The number that each of one column's texts spells, or None."""
-        numbers = [self._read(text) for text in texts]
+        mark = self.mark or _proven_mark(texts) or "."
+        numbers = [_read(text, mark) for text in texts]
         doubtful = [
             index
             for index, text in enumerate(texts)
-            if _OTHER_MARK[self.mark] in text and numbers[index] is not None
+            if _OTHER_MARK[mark] in text and numbers[index] is not None
         ]
         if not self.stated and all(_EITHER_WAY.fullmatch(_spell(texts[i])) for i in doubtful):
             for index in doubtful:
                 numbers[index] = None
         return numbers
 
-    def _read(self, text: str) -> float | None:
-        text = _spell(text)
-        if grouped := _GROUPED[self.mark].fullmatch(text):
-            text = text.replace(grouped[1], "")
-        elif not _PLAIN[self.mark].fullmatch(text):
-            return None
+
+def _read(text: str, mark: str) -> float | None:
+    text = _spell(text)
+    if _PLAIN[mark].fullmatch(text):
         return float(text.replace(",", "."))
+    if grouped := _GROUPED[mark].fullmatch(text):
+        return float(text.replace(grouped[1], "").replace(",", "."))
+    return None
 
 
 def _spell(text: str) -> str:
-    """Undo typographic signs, and Fortran's 1.5D+03. A lone D is left: `3D6` is no number."""
-    return text.translate(_SPELLINGS) if not re.search(r"[dD](?![-+])", text) else text
+    """Undo typographic signs, full-width digits and Fortran's 1.5D+03."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text) if _FULL_WIDTH.fullmatch(text) else text
+        text = text.translate(_SIGNS)
+    return _FORTRAN_EXPONENT.sub("e", text)
 
 
 def marks_that_fit(text: str) -> set[str]:
@@ -82,19 +95,29 @@ def is_quantity(text: str) -> bool:
     return is_number(text) or bool(_QUANTITY.fullmatch(_spell(text)))
 
 
-def find_notation(name: str, cells: Iterable[tuple[int, str]], delimiter: str) -> Notation:
-    """The decimal mark that most of these (line, text) cells prove."""
-    proofs = dict.fromkeys(_OTHER_MARK, 0)
-    doubt = None
-    for line, text in cells:
-        fitting = marks_that_fit(text)
-        if len(fitting) == 1:
-            proofs[fitting.pop()] += 1
-        elif _EITHER_WAY.fullmatch(text) and ("," in text or delimiter == ";"):
-            doubt = doubt or (line, text)
-    if doubt and not any(proofs.values()):
-        raise InputError(
-            f"{name}, line {doubt[0]}: {doubt[1]!r} could have a decimal mark or a thousands "
-            "separator; name the decimal mark with --decimal point or --decimal comma"
-        )
-    return Notation(max(proofs, key=proofs.__getitem__))
+def misspelling(text: str) -> str:
+    """Why `text`, which its column did not read as a number, may be meant as one; or nothing."""
+    if _EITHER_WAY.fullmatch(_spell(text)):
+        return _SAY_WHICH_MARK
+    if is_number(text):
+        return "has another decimal mark than the rest of the file; use one mark throughout"
+    signed = re.fullmatch(r"\((.+)\)|(.+)-", text)
+    if signed and is_number(signed[1] or signed[2]):
+        return "may be a negative number; write those with a minus in front"
+    return ""
+
+
+def _proven_mark(texts: Iterable[str]) -> str | None:
+    """The mark that most texts need in order to be numbers."""
+    marked = (marks_that_fit(text) for text in texts if "." in text or "," in text)
+    proofs = Counter(marks.pop() for marks in marked if len(marks) == 1)
+    return max(_OTHER_MARK, key=proofs.__getitem__) if proofs else None
+
+
+def find_notation(name: str, cells: list[tuple[int, str]], delimiter: str) -> Notation:
+    """The notation of these (line, text) cells. Semicolons hint at a land of decimal commas."""
+    mark = _proven_mark(text for _, text in cells)
+    for line, text in cells if mark is None else ():
+        if _EITHER_WAY.fullmatch(text) and ("," in text or delimiter == ";"):
+            raise InputError(f"{name}, line {line}: {text!r} {_SAY_WHICH_MARK}")
+    return Notation(mark)

@@ -44,7 +44,10 @@ def read_fann(name: str, file: TextIO) -> Table:
         if len(words) >= 3:
             break
     if len(words) < 3 or not all(map(_COUNT.fullmatch, words[:3])):
-        raise InputError(f"{name}: a FANN file starts with three counts: patterns, inputs, outputs")
+        raise InputError(
+            f"{name} must start with FANN's three counts (patterns, inputs, outputs); "
+            "if it is a table, name the column to predict with --target"
+        )
     rows, inputs, outputs = map(int, words[:3])
     body = _Body(name, "FANN", rows, inputs, outputs)
     body.add(line, words[3:])
@@ -136,7 +139,7 @@ class _Body:
 
     def _number(self, line: int, word: str) -> float:
         try:
-            return float(word.replace("_", " "))  # Python alone reads 1_0 as ten
+            return float(word.replace("_", "?"))  # Python alone reads 1_0 as ten
         except ValueError:
             raise _not_a_number(self.name, line, word) from None
 

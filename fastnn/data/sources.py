@@ -122,8 +122,12 @@ def _read_file(
     with open_text(path, options) as file:
         head = file.read(1 << 16)
         file.seek(0)
-        if starts_like_proben1(head):
+        # Only a table needs its target named, so without one a damaged header is no table's.
+        marks_targets = needs_targets and not options.target
+        if starts_like_proben1(head) or (marks_targets and suffix == ".dt"):
             return read_proben1(path.name, file)
+        if marks_targets and suffix in _FANN_SUFFIXES:
+            return read_fann(path.name, file)
         if suffix not in _TABLE_SUFFIXES and starts_like_fann(head):
             # A table of whole numbers starts the same way, but its lines are all equally long.
             lengths = {len(line.split()) for line in head.splitlines()[:-1]} - {0}

@@ -17,6 +17,7 @@ from fastnn.data.patterns import numbered
 from fastnn.errors import InputError, unknown
 
 _MOST_NAMES_SHOWN = 20
+_INVISIBLE = str.maketrans("", "", "\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}\N{SOFT HYPHEN}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +89,12 @@ class Table:
 
 def tidy(text: str) -> str:
     """Text without the differences that nobody can see: spacing and Unicode composition."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
 
 
 def listing(names: Sequence[str]) -> str:
-    return ", ".join(names[:_MOST_NAMES_SHOWN]) + (", ..." if names[_MOST_NAMES_SHOWN:] else "")
+    shown = [name[:40] for name in names[:_MOST_NAMES_SHOWN]]
+    return ", ".join(shown) + (", ..." if names[_MOST_NAMES_SHOWN:] else "")
 
 
 def require_distinct(source: str, names: Iterable[str]) -> None:

@@ -17,11 +17,7 @@ def open_text(path: Path, options: DataOptions) -> Iterator[TextIO]:
         with path.open(encoding="utf-8-sig" if is_utf8 else encoding) as file:
             yield file
     except UnicodeError:
-        raise not_text(path, options) from None
-
-
-def not_text(path: Path, options: DataOptions) -> InputError:
-    return InputError(
-        f"{path.name} is not {options.encoding or 'UTF-8'} text; save it as CSV in UTF-8, or name "
-        "its encoding, as in --encoding cp1252 or --encoding utf-16"
-    )
+        raise InputError(
+            f"{path.name} is not {options.encoding or 'UTF-8'} text; save it as CSV in UTF-8, or "
+            "name its encoding, as in --encoding cp1252 or --encoding utf-16"
+        ) from None
