@@ -30,8 +30,8 @@ from fastnn.rules.trial import PENDING, Trial, loss_at
 @kernel
 def _stop_or_go(loop: Loop, carried: Vector) -> Mask:
     """Record and hand in what is due, and return the lanes that go on to another epoch."""
-    status = outcome(loop, carried)
-    ready = active(loop) & (loop.phase == READY)
+    ready = loop.phase == READY
+    status = outcome(only(loop, ready), carried)
     ended = ready & (status != PENDING)
     due = (ready & (loop.at.epoch == loop.next_record)) | (ended & (loop.next_record < NEVER))
     bits = lane_bits(due)
@@ -79,7 +79,7 @@ def trial_loop(update: Update, params: type) -> tuple[Callable[[Any], None], typ
     own = {"params": Alias, "p": params, "carried": Alias, "s": update.state, "loop": Loop}
     frame = type("Run", (), {"__annotations__": own})
     start, evaluate, step = update.start, update.evaluate, update.step
-    learn, judge = update.learn or nothing, update.judge or _accept
+    learn, propose, judge = update.learn or nothing, update.propose, update.judge or _accept
     learns, judges, jacobian = update.learn is not None, update.judge is not None, update.jacobian
 
     @kernel
@@ -143,6 +143,7 @@ def trial_loop(update: Update, params: type) -> tuple[Callable[[Any], None], typ
                 at = now.loop.at
                 loop.probes += 1
                 now.loop.useful_probes += 1
+                propose(at, now.p, now.s)
                 accepted = judge(at, now.p, now.s, loss_at(at, at.probe))
                 now.loop.phase = select(accepted, READY, loop.phase)
 

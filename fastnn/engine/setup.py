@@ -1,6 +1,5 @@
 """From a batch to the shared fields and the sizes of the trial loop's frame."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,14 +51,14 @@ def kernel_name(batch: Batch) -> str:
         closed_over = [name(cell.cell_contents) for cell in getattr(part, "__closure__", 0) or ()]
         return part.__module__, part.__qualname__, closed_over
 
-    parts: list[Callable[..., Any]] = [batch.rule.params, *vars(batch.update).values()]
+    parts = [batch.rule.params, *(v for k, v in vars(batch.update).items() if k != "quorum")]
     return repr([batch.rule.plugin_digest, *map(name, parts)])
 
 
 def shared_fields(batch: Batch) -> Shared:
     """Everything but the job's own memory: its pages, its log and its signals."""
     network, stopping, recording = batch.network, batch.stopping, batch.recording
-    own = [name for name in fields(batch.rule.params) if name not in batch.choices]
+    own = [name for name in fields(batch.rule.params) if name in batch.numbers]
     zeros = np.zeros(len(batch.configs))
     columns = [batch.numbers.get(name, zeros) for name in (*SETTINGS, *own)]
     divisor = batch.shape.n_rows if stopping.measure == "mse" else 1

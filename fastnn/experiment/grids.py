@@ -80,7 +80,9 @@ def hidden_layers(text: str) -> list[tuple[int, ...]]:
                 "2,4,8 or 2..50 (grids), or 0 (none)"
             )
         if len(grid) > MAX_NETWORKS:
-            raise InputError(f"--hidden {text}: at most {MAX_NETWORKS:,} network shapes fit a sweep")
+            raise InputError(
+                f"--hidden {text}: at most {MAX_NETWORKS:,} network shapes fit a sweep"
+            )
     if max(map(len, grid)) > MAX_LAYERS:
         raise InputError(f"--hidden: at most {MAX_LAYERS} hidden layers fit a network")
     if len(set(grid)) < len(grid):

@@ -47,7 +47,9 @@ class RuleGrid:
         for kind in np.flatnonzero(np.bincount(kinds)):
             points = np.flatnonzero(kinds == kind)
             choices = {
-                name: parameter.words[int(columns[name][points[0]]) if name in columns else 0]
+                name: parameter.words[int(columns[name][points[0]])]
+                if name in columns
+                else parameter.default
                 for name, parameter in parameters.items()
                 if isinstance(parameter, Choice)
             }
@@ -63,7 +65,9 @@ class RuleGrid:
 
 def _default(parameter: Number, choices: Mapping[str, Any], shape: Shape) -> float:
     default = parameter.default
-    return float(f"{default.value(choices, shape):.3g}" if isinstance(default, Depends) else default)
+    return float(
+        f"{default.value(choices, shape):.3g}" if isinstance(default, Depends) else default
+    )
 
 
 def parse_rule(spec: str, rules: Mapping[str, Rule]) -> RuleGrid:

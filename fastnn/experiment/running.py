@@ -44,4 +44,6 @@ def replay(
     batch, member = experiment.place(config)
     batch = replace(batch, recording=Recording(experiment.trials, weights, every))
     first = np.asarray(trials, np.int64)
-    return run_work([Work(batch, np.full_like(first, member), first, np.ones_like(first))], execution)
+    return run_work(
+        [Work(batch, np.full_like(first, member), first, np.ones_like(first))], execution
+    )

@@ -1,7 +1,7 @@
 """Backpropagation with momentum (Rumelhart, Hinton and Williams, 1986).
 
-    v = eta * sum(H'e) + momentum * v
-    w += v
+v = eta * sum(H'e) + momentum * v
+w += v
 """
 
 from typing import Annotated

@@ -1,18 +1,18 @@
 """What a rule is made of."""
 
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Any
 
 from fastnn.errors import InputError
-from fastnn.lanes import Lanes, Mask, Scratch, Size, Vector, kernel
+from fastnn.lanes import Lanes, Mask, Scratch, Vector, kernel
 from fastnn.lanes.frames import fields
 from fastnn.network import Shape
 from fastnn.rules.parameters import Choice, Descent, Number, Parameter, Settings
-from fastnn.rules.trial import Trial, evaluate_gradient
+from fastnn.rules.trial import PER_WEIGHT, Trial, evaluate_gradient
 
-PerWeight = Annotated[Vector, Size(lambda shape: shape.n_weights)]
+PerWeight = Annotated[Vector, PER_WEIGHT]
 """State with a number for each weight."""
 WorkPerWeight = Annotated[PerWeight, Scratch]
 """The same, for what a step works out and does not carry on."""
@@ -35,7 +35,7 @@ class Update:
     """The kernel functions of a rule. Each takes the trial, the parameters and the state.
 
     An epoch is `evaluate`, the test for stopping, `step`, then `learn` for each pattern, then
-    `judge` for each probe until it accepts.
+    `propose` and `judge` in turn until the judge accepts.
     """
 
     state: type = Stateless
@@ -49,13 +49,15 @@ class Update:
     """Updates the weights from the one pattern in `at.pattern`."""
     jacobian: bool = False
     """Whether an epoch of `learn` counts as a Jacobian pass, not a gradient pass."""
+    propose: Hook = nothing
+    """Sets `at.probe`, the weights to try next."""
     judge: Judge | None = None
     """Gets the loss at `at.probe`, and returns the lanes whose epoch is over."""
     quorum: float = 0.25
     """With a judge: the share of lanes that must wait before the next epochs begin."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
     """A learning rule. `plan` is its `Update`, or picks one from the settings and the shape."""
 
@@ -68,7 +70,14 @@ class Rule:
     """Default for the epochs without a better validation error that stop a trial."""
     least_squares: bool = False
     """Whether the rule is defined only for the squared error."""
+    needs_float64: bool = False
+    """Whether the rule compares losses that float32 cannot tell apart."""
+    changes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     plugin_digest: str = ""
+
+    def variant(self, name: str, summary: str, **changes: Mapping[str, Any]) -> "Rule":
+        """The same kernels under another name, with other defaults or ranges."""
+        return replace(self, name=name, summary=summary, changes=changes)
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
@@ -76,9 +85,9 @@ class Rule:
         shared = fields(Descent)
         ordered = sorted(fields(self.params).items(), key=lambda item: item[0] in shared)
         return {
-            name: note
-            for name, field in ordered
-            for note in field.notes
+            name: replace(note, **self.changes.get(name, {}))
+            for name, declared in ordered
+            for note in declared.notes
             if isinstance(note, Number | Choice)
         }
 
@@ -88,6 +97,10 @@ class Rule:
             raise InputError(
                 f"{self.name} minimises squared error, so it cannot train a softmax output; "
                 "add --output-activation logistic, or choose a rule such as scg"
+            )
+        if self.needs_float64 and shape.dtype != "float64":
+            raise InputError(
+                f"{self.name} needs --dtype float64: its first steps are too small for float32"
             )
         update = self.plan if isinstance(self.plan, Update) else self.plan(settings, shape)
         if update.learn and settings.get("gradient_tol"):

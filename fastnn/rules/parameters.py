@@ -63,14 +63,15 @@ class Fraction(Number):
 
 @dataclass(frozen=True)
 class Choice:
-    """One of several words; the first is the default. A kernel sees the word's position."""
+    """One of several words. A kernel sees the word's position."""
 
     words: tuple[str, ...]
     help: str
+    default: str = ""
+    """The first word, unless another is named."""
 
-    @property
-    def default(self) -> str:
-        return self.words[0]
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "default", self.default or self.words[0])
 
     @property
     def legal(self) -> str:

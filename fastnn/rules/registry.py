@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from fastnn.errors import InputError
-from fastnn.rules import bp
+from fastnn.rules import adam, bfgs, bp, cg, dg, filters, lm, quickprop, rprop, scg
 from fastnn.rules.definition import Rule
 from fastnn.rules.plugins import load_plugin
 
@@ -11,6 +11,17 @@ RULES = {
     rule.name: rule
     for rule in (
         bp.RULE,
+        cg.RULE,
+        filters.H2,
+        filters.HINF,
+        filters.EKF,
+        dg.RULE,
+        lm.RULE,
+        rprop.RULE,
+        quickprop.RULE,
+        scg.RULE,
+        bfgs.RULE,
+        adam.RULE,
     )
 }
 

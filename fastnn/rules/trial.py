@@ -16,9 +16,11 @@ from fastnn.network.layers import (
     write_rows,
 )
 from fastnn.network.passes import Pass, Rows, measure, objective, sweep_rows
+from fastnn.network.shape import padded
 
 PENDING, CONVERGED, CAPPED, DIVERGED, STALLED, EARLY_STOPPED = range(6)
-PER_WEIGHT = Size(lambda shape: shape.n_weights)
+# Padded with zeros, so that matrix code can work in whole tiles.
+PER_WEIGHT = Size(lambda shape: padded(shape.n_weights))
 
 
 class Pattern(Units):
@@ -37,7 +39,7 @@ class Trial:
     loss: Annotated[Lanes, Scratch]
     """At `w`: the squared error or twice the cross-entropy, plus `decay * sum(w^2)`."""
     probe: Annotated[Vector, PER_WEIGHT]
-    """Weights to be tried before `judge` is called. `w` must stay put until it accepts."""
+    """Weights to be judged. `w` must stay put until the judge accepts."""
     decay: Lanes
     gradient_tol: Lanes
     epoch: Ints

@@ -13,9 +13,10 @@ from fastnn.errors import InputError
 from fastnn.lanes import faces, machine
 from fastnn.lanes.frames import Format
 from fastnn.lanes.llvm.memory import define_opener
+from fastnn.lanes.llvm.pipeline import CollectingCompiler
 
 # No fastmath: it would fuse and reorder differently for each width, and delete NaN checks.
-OPTIONS = {"error_model": "numpy", "_nrt": False}
+OPTIONS = {"error_model": "numpy", "_nrt": False, "pipeline_class": CollectingCompiler}
 
 
 def register_pending() -> None:
@@ -25,7 +26,7 @@ def register_pending() -> None:
 
 @cache
 def _register(function: Callable[..., Any]) -> None:
-    register_jitable(forceinline=True, **OPTIONS)(function)
+    register_jitable(forceinline=True, no_cfunc_wrapper=True, **OPTIONS)(function)
 
 
 def object_code(body: Callable[[Any], None], frame: type, form: Format) -> bytes:
@@ -46,11 +47,15 @@ def object_code(body: Callable[[Any], None], frame: type, form: Format) -> bytes
             function.name = machine.ENTRY
         elif not function.is_declaration:
             function.linkage = "internal"
+    for variable in module.global_variables:
+        if not variable.is_declaration:
+            variable.linkage = "internal"
     target = machine.target_machine()
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_global_dead_code_eliminate_pass()
-    passes.add_strip_dead_prototype_pass()
-    passes.run(module, llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options()))
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    # The code is vectors already, and its loops are often two or three turns long.
+    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = False
+    passes = llvm.create_pass_builder(target, tuning)
+    passes.getModulePassManager().run(module, passes)
     _refuse_library_calls(module)
     return target.emit_object(module)
 
@@ -73,6 +78,6 @@ def _refuse_library_calls(module: Any) -> None:
         name = function.name
         if function.is_declaration and (name.startswith(inexact) or not name.startswith("llvm.")):
             raise InputError(
-                f"the rule calls {name}: kernel code cannot raise, print or use a library; "
-                "exp and log are in fastnn.lanes.elementary"
+                f"the rule calls {name}: kernel code cannot print, use a library or raise (as "
+                "a range with a variable step may); exp and log are in fastnn.lanes.elementary"
             )

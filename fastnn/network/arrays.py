@@ -1,0 +1,149 @@
+"""The forward pass, the loss and their derivatives, on NumPy arrays.
+
+`w` is one weight vector, or a stack of them with shape (many, weights), which runs in lanes. The
+same kernels train the networks, so the numbers are those that a trial sees.
+"""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastnn.errors import InputError
+from fastnn.lanes import TILE, Lanes, Size, Vector, dot, fma, kernel, select
+from fastnn.lanes.faces import tail, unstack
+from fastnn.network.layers import outputs_of
+from fastnn.network.passes import jacobian_tile, measure_tile, objective, sweep_rows
+from fastnn.network.shape import Network, Shape, padded
+from fastnn.network.stacks import Evaluation, pass_fields, run_stack
+from fastnn.network.tables import prefixed, rows_fields
+
+Floats = NDArray[np.float64]
+ROWS_AT_ONCE = 1024
+
+
+class _Descent(Evaluation):
+    direction: Annotated[Vector, Size(lambda shape: shape.n_weights)]
+    t: Lanes
+    decay: Lanes
+    loss: Lanes
+    downhill: Annotated[Vector, Size(lambda shape: shape.n_weights)]
+    lowest: int
+
+
+class _Outputs(Evaluation):
+    result: Annotated[Vector, Size(lambda shape: padded(shape.n_patterns) * shape.n_outputs)]
+
+
+class _Jacobian(Evaluation):
+    result: Annotated[Vector, Size(lambda s: padded(s.n_patterns) * s.n_outputs * s.n_weights)]
+
+
+@kernel
+def _descend(run: _Descent) -> None:
+    n = run.tiles.net.n_weights
+    for k in range(n):
+        run.w[k] = fma(run.t, run.direction[k], run.w[k])
+    sweep_rows(run.tiles, run.w, run.rows, run.downhill, run.lowest)
+    error = objective(run.tiles)
+    run.loss = select(run.decay != 0.0, fma(run.decay, dot(run.w, run.w, n), error), error)
+
+
+@kernel
+def _outputs(run: _Outputs) -> None:
+    net = run.tiles.net
+    for tile in range(run.rows.n_tiles):
+        measure_tile(run.tiles, run.w, run.rows, tile)
+        for i in range(net.n_outputs):
+            place = tile * TILE * net.n_outputs + i
+            unstack(run.result, place, net.n_outputs, outputs_of(net, run.tiles.z)[i])
+
+
+@kernel
+def _jacobian(run: _Jacobian) -> None:
+    net = run.tiles.net
+    for tile in range(run.rows.n_tiles):
+        measure_tile(run.tiles, run.w, run.rows, tile)
+        rows = tail(run.result, tile * TILE * net.n_outputs * net.n_weights)
+        jacobian_tile(run.tiles, run.w, run.rows, tile, rows, net.n_weights)
+
+
+def _matrix(values: ArrayLike, columns: int, name: str, network: Network) -> Floats:
+    matrix = np.atleast_2d(np.asarray(values, np.float64))
+    if matrix.ndim != 2 or matrix.shape[1] != columns or not len(matrix):
+        raise InputError(
+            f"{name} has shape {np.shape(values)}, but a {network} network needs rows of {columns}"
+        )
+    return matrix
+
+
+def _run(
+    body: Any, frame: type, network: Network, x: ArrayLike, y: ArrayLike | None, output: str,
+    inputs: dict[str, Any], lowest: int | None = None,
+) -> Floats:  # fmt: skip
+    x = _matrix(x, network.sizes[0], "x", network)
+    n_outputs = network.sizes[-1]
+    y = np.zeros((len(x), n_outputs)) if y is None else _matrix(y, n_outputs, "y", network)
+    if len(x) != len(y):
+        raise InputError(f"x has {len(x)} rows, but y has {len(y)}")
+    shape = Shape(network, len(x))
+    shared = pass_fields(shape) | prefixed("rows", rows_fields(x, y, shape.dtype))
+    if lowest is not None:
+        shared["lowest"] = lowest
+    inputs = inputs | {"w": _matrix(inputs["w"], network.n_weights, "w", network)}
+    return run_stack(body, frame, shape, shared, inputs, [output])[0]
+
+
+def _by_rows(
+    body: Any, frame: type, network: Network, w: ArrayLike, x: ArrayLike, slope: float, each: int
+) -> Floats:
+    """Axes (weight vector, pattern, `each` numbers), made a bounded number of rows at a time."""
+    x = _matrix(x, network.sizes[0], "x", network)
+    pieces = []
+    for start in range(0, len(x), ROWS_AT_ONCE):
+        rows = x[start : start + ROWS_AT_ONCE]
+        piece = _run(body, frame, network, rows, None, "result", {"w": w, "tiles.net.slope": slope})
+        pieces.append(piece.reshape(len(piece), -1, each)[:, : len(rows)])
+    return np.concatenate(pieces, axis=1)
+
+
+def _like(w: ArrayLike, results: Floats) -> Any:
+    return results[0] if np.ndim(w) == 1 else results
+
+
+def forward(network: Network, w: ArrayLike, x: ArrayLike, slope: float = 1.0) -> Floats:
+    """The outputs, with shape (patterns, outputs)."""
+    return _like(w, _by_rows(_outputs, _Outputs, network, w, x, slope, network.sizes[-1]))
+
+
+def jacobian(network: Network, w: ArrayLike, x: ArrayLike, slope: float = 1.0) -> Floats:
+    """The outputs' derivatives by the weights. Row `p * outputs + i` is pattern `p`, output `i`."""
+    n = network.n_weights
+    rows = _by_rows(_jacobian, _Jacobian, network, w, x, slope, network.sizes[-1] * n)
+    return _like(w, rows.reshape(len(rows), -1, n))
+
+
+def loss(
+    network: Network, w: ArrayLike, x: ArrayLike, y: ArrayLike, slope: float = 1.0, decay: float = 0
+) -> Any:
+    """SSE (under softmax, twice the cross-entropy of one-hot `y`), plus `decay * sum(w^2)`."""
+    return _like(w, section(network, w, 0.0, 0.0, x, y, slope, decay))
+
+
+def section(
+    network: Network, w: ArrayLike, direction: ArrayLike, t: ArrayLike, x: ArrayLike, y: ArrayLike,
+    slope: float = 1.0, decay: float = 0.0,
+) -> Floats:  # fmt: skip
+    """`loss` at `w + t * direction` for each `t`, rounded as in a trial's line search."""
+    inputs = {"w": w, "tiles.net.slope": slope, "decay": decay}
+    inputs |= {"direction": direction, "t": np.reshape(t, (-1, 1))}
+    return _run(_descend, _Descent, network, x, y, "loss", inputs, len(network.sizes) - 1)[:, 0]
+
+
+def gradient(
+    network: Network, w: ArrayLike, x: ArrayLike, y: ArrayLike, slope: float = 1.0, decay: float = 0
+) -> Floats:
+    """The gradient of `loss`."""
+    inputs = {"w": w, "tiles.net.slope": slope}
+    downhill = _run(_descend, _Descent, network, x, y, "downhill", inputs, 0)
+    return 2 * (decay * np.asarray(w) - _like(w, downhill))

@@ -1,0 +1,98 @@
+"""Levenberg-Marquardt (Hagan and Menhaj, 1994).
+
+    solve (J'J + damping * I) d = J'e
+    if the loss is lower at w + d: move there, and shrink the damping
+    otherwise: grow the damping, and solve again
+
+`regularization=bayes` sets the weight decay from the evidence after each epoch (Foresee and
+Hagan, 1997).
+"""
+
+from typing import Annotated
+
+from fastnn.lanes import Lanes, Mask, any_lane, at_least, at_most, copy, dot, fill, kernel, only
+from fastnn.lanes.faces import active, select
+from fastnn.rules.definition import Rule, Update
+from fastnn.rules.least_squares import (
+    Linearised,
+    effective_weights,
+    factorise,
+    linearise,
+    row_count,
+    solve,
+    trace,
+    uses_gram,
+)
+from fastnn.rules.parameters import Choice, Descent, Positive
+from fastnn.rules.trial import STALLED, Trial, end_trial
+
+BAYES = 1
+MIN_DAMPING = 1e-20
+
+
+class Params(Descent):
+    damping: Annotated[Lanes, Positive(1e-3, "initial damping", tune=(1e-6, 100))]
+    grow: Annotated[Lanes, Positive(10.0, "damping factor after a failure", low=1, tune=(1.5, 30))]
+    shrink: Annotated[Lanes, Positive(0.1, "and after a success", high=1, tune=(0.03, 0.8))]
+    damping_max: Annotated[Lanes, Positive(1e10, "a trial stalls when the damping passes this")]
+    regularization: Annotated[int, Choice(("none", "bayes"), "bayes adapts the decay")]
+
+
+class State:
+    damping: Lanes
+    linear: Linearised
+
+
+@kernel
+def start(at: Trial, p: Params, s: State) -> None:
+    s.damping = p.damping
+
+
+@kernel
+def propose(at: Trial, p: Params, s: State) -> None:
+    ridge = s.damping + at.decay
+    solvable = factorise(at, s.linear, ridge, fill(ridge, 1.0)) > 0.0
+    solve(at, s.linear, ridge)
+    for k in range(at.n):
+        at.probe[k] = select(solvable, at.w[k] + s.linear.step[k], at.w[k])
+
+
+@kernel
+def adapt_decay(at: Trial, linear: Linearised) -> None:
+    # The floor keeps the matrix positive with no decay yet, or with fewer rows than weights.
+    ridge = at_least(at.decay, 1e-6 * trace(at, linear) / at.n)
+    effective = effective_weights(at, linear, ridge)
+    freedom = at_least(row_count(at) - effective, 1.0)
+    estimate = effective * at.tiles.sse / (freedom * dot(at.w, at.w, at.n))
+    # An untrained network's error looks like noise: taken at once, it would zero every weight.
+    at.decay = select(estimate >= 0.0, at_most(estimate, 4.0 * ridge), at.decay)
+
+
+@kernel
+def judge(at: Trial, p: Params, s: State, loss: Lanes) -> Mask:
+    better = (loss < at.loss) & active(at)
+    if any_lane(better):
+        copy(at.probe, only(at, better).w, at.n)
+        if p.regularization == BAYES:
+            adapt_decay(only(at, better), s.linear)
+    s.damping = select(better, at_least(s.damping * p.shrink, MIN_DAMPING), s.damping * p.grow)
+    hopeless = ~better & (s.damping > p.damping_max)
+    end_trial(at, hopeless, STALLED)
+    return better | hopeless
+
+
+def _update(quorum: float) -> Update:
+    return Update(
+        State, start=start, evaluate=linearise, propose=propose, judge=judge, quorum=quorum
+    )
+
+
+# J'J costs far more than a retry, so it waits for every lane. The Gram matrix costs about the same.
+RULE = Rule(
+    "lm",
+    "Levenberg-Marquardt, with optional Bayesian regularisation",
+    Params,
+    lambda _, shape: _update(0.5 if uses_gram(shape) else 1.0),
+    patience=6,
+    least_squares=True,
+)

@@ -1,0 +1,88 @@
+"""The equal-interval V-shaped three-point line search, as one state machine for each lane.
+
+Step out from `t` by `a`, and turn round if that is uphill. Double `a` while the loss falls, halve
+it once to even the V, then begin again with a tenth of it, until it is below `alpha_solv`.
+"""
+
+import math
+from typing import Annotated, Any
+
+from fastnn.lanes import Lanes, Mask, any_lane, fill, fma, is_finite, kernel, only, select
+from fastnn.lanes.faces import active
+from fastnn.rules.definition import PerWeight
+from fastnn.rules.parameters import Descent, Positive
+from fastnn.rules.trial import Trial
+
+STEPPING_OUT, TURNED, DOUBLING, EVENING = 0.0, 1.0, 2.0, 3.0
+MAX_ROUNDS = 100.0
+
+
+class SearchParams(Descent):
+    alpha0: Annotated[Lanes, Positive(1e-5, "first step of the line search")]
+    alpha_solv: Annotated[Lanes, Positive(1e-3, "the search ends with a step below this")]
+    alpha_ceil: Annotated[Lanes, Positive(1e20, "a step above this means there is no minimum")]
+
+
+class Search:
+    t: Lanes
+    height: Lanes
+    a: Lanes
+    stage: Lanes
+    rounds: Lanes
+
+
+class Searching:
+    """The state of a rule that searches along `direction`."""
+
+    direction: PerWeight
+    search: Search
+
+
+@kernel
+def begin_search(search: Search, p: SearchParams, loss: Lanes) -> None:
+    search.t = search.rounds = fill(loss, 0.0)
+    search.stage = fill(loss, STEPPING_OUT)
+    search.height = select(is_finite(loss), loss, math.inf)
+    search.a = p.alpha0
+
+
+@kernel
+def advance(search: Search, p: SearchParams, loss: Lanes) -> Mask:
+    """Take in the loss at `t + a`. Returns the lanes whose `t` is final."""
+    stage, a = search.stage, search.a
+    loss = select(is_finite(loss), loss, math.inf)
+    lower = loss < search.height
+    flat = (stage == STEPPING_OUT) & (loss == search.height)
+    t = select(lower | flat, search.t + a, search.t)
+
+    turn = (stage == STEPPING_OUT) & ~lower
+    double = lower & (stage != EVENING)
+    even = (stage == DOUBLING) & ~lower
+    refine = ~(turn | double | even)
+    rounds = select(refine, search.rounds + 1.0, search.rounds)
+    settled = refine & (((abs(a) < p.alpha_solv) & (t != 0.0)) | (rounds >= MAX_ROUNDS))
+    unbounded = double & (abs(a + a) > p.alpha_ceil)
+
+    search.t, search.rounds = t, rounds
+    search.height = select(lower, loss, search.height)
+    search.a = select(turn, -a, select(double, a + a, select(even, 0.5 * a, abs(a) / 10.0)))
+    after_miss = select(even, EVENING, fill(a, STEPPING_OUT))
+    search.stage = select(turn, TURNED, select(double, DOUBLING, after_miss))
+    return flat | settled | unbounded
+
+
+@kernel
+def propose(at: Trial, p: Any, s: Searching) -> None:
+    t = s.search.t + s.search.a
+    for k in range(at.n):
+        at.probe[k] = fma(t, s.direction[k], at.w[k])
+
+
+@kernel
+def judge(at: Trial, p: SearchParams, s: Searching, loss: Lanes) -> Mask:
+    done = advance(s.search, p, loss) & active(at)
+    if any_lane(done):
+        w, t = only(at, done).w, s.search.t
+        for k in range(at.n):
+            w[k] = fma(t, s.direction[k], w[k])
+    return done

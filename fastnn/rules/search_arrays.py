@@ -1,0 +1,71 @@
+"""The V-shaped line search, on any Python function or along a line through a network's weights."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastnn.errors import InputError
+from fastnn.lanes import Lanes, fill, kernel, machine, select
+from fastnn.lanes.frames import Format, Layout
+from fastnn.network import Network
+from fastnn.network.arrays import section
+from fastnn.rules import cg
+from fastnn.rules.search import Search, SearchParams, advance, begin_search
+
+Floats = NDArray[np.float64]
+LIMITS = ("alpha0", "alpha_solv", "alpha_ceil")
+
+
+@dataclass(frozen=True, eq=False)
+class LineSearch:
+    step: float
+    tried: Floats
+    """The values of `t`, in the order tried. The start, 0, is not among them."""
+    losses: Floats
+
+
+class _Stepper:
+    p: SearchParams
+    search: Search
+    loss: Lanes
+    done: Lanes
+    begun: int
+
+
+@kernel
+def _take_in(run: _Stepper) -> None:
+    if run.begun:
+        run.done = select(advance(run.search, run.p, run.loss), 1.0, fill(run.loss, 0.0))
+    else:
+        begin_search(run.search, run.p, run.loss)
+
+
+def v_search(phi: Callable[[float], float], **limits: float) -> LineSearch:
+    """Minimise `phi` from 0. `alpha0`, `alpha_solv` and `alpha_ceil` default as for `cg`."""
+    if not (limits.keys() <= set(LIMITS) and all(0 < value < np.inf for value in limits.values())):
+        raise InputError(f"the line search takes {', '.join(LIMITS)}, each in (0, inf): {limits}")
+    layout = Layout(_Stepper, None, Format("float64", 1, 1))
+    take_in, memory = machine.load(_take_in, _Stepper, layout.form), layout.allocate(1)
+    field = {path: layout.view(memory, path).ravel() for path in layout.offsets}
+    for name in LIMITS:
+        field[f"p.{name}"][0] = limits.get(name, cg.RULE.parameters[name].default)
+    tried, losses = [0.0], []
+    while not field["done"][0]:
+        table = layout.table({"begun": len(losses)})
+        losses.append(float(phi(tried[-1])))
+        field["loss"][0] = losses[-1]
+        take_in(memory.ctypes.data, table.ctypes.data, 1, 0)
+        tried.append(float(field["search.t"][0] + field["search.a"][0]))
+    return LineSearch(float(field["search.t"][0]), np.array(tried[1:-1]), np.array(losses[1:]))
+
+
+def line_search(
+    network: Network, w: ArrayLike, direction: ArrayLike, x: ArrayLike, y: ArrayLike,
+    slope: float = 1.0, decay: float = 0.0, **limits: float,
+) -> LineSearch:  # fmt: skip
+    """The search that `cg` and `bfgs` make from `w` along `direction`."""
+    if np.shape(w) != np.shape(direction) or np.ndim(w) != 1:
+        raise InputError("w and direction must be vectors of the same length")
+    return v_search(lambda t: section(network, w, direction, t, x, y, slope, decay)[0], **limits)
