@@ -101,12 +101,17 @@ def _fitness(lines: list[str], delimiter: str) -> tuple[bool, int, int]:
     even = [record for record in records if len(record.cells) == width]
     judged = records[-_ROWS_TO_JUDGE_BY:]
     numbers = sum(len(cell) for record in judged for cell in record.cells if is_number(cell))
-    # Spaces also split names, dates and units, so they count only if no other delimiter is left.
-    is_clean = not any(
-        set(cell) & set(DELIMITERS[:-1]) and not (is_number(cell) and cell == cell.strip(","))
-        for cell in even[-1].cells
-    )
-    return True, (numbers if delimiter != SPACES or is_clean else -1), len(even)
+    if delimiter == SPACES and not _only_spaces_split(lines[even[-1].line - 1], even[-1].cells):
+        numbers = -1
+    return True, numbers, len(even)
+
+
+def _only_spaces_split(line: str, cells: list[str]) -> bool:
+    """Spaces also occur in names, dates and units, so any other delimiter goes before them."""
+    words = [cell for cell in cells if not is_number(cell) or cell != cell.strip(",")]
+    if "\t" in line:
+        return not words
+    return not set("".join(words)).intersection(DELIMITERS)
 
 
 def _find_start(name: str, records: list[Record], wanted: Collection[str]) -> tuple[int, bool]:
@@ -125,6 +130,8 @@ def _find_start(name: str, records: list[Record], wanted: Collection[str]) -> tu
         if place <= latest and sought.intersection(map(str.casefold, names[place])):
             return place, True
     with_numbers = [n for n in rows if any(map(is_quantity, top[n].cells))]
+    if 2 * len(with_numbers) < len(rows):
+        with_numbers = []  # a table of words: nothing marks where its rows begin
     first = next(iter(with_numbers or rows), 0)
     above = [n for n in fitting if n < first and not any(map(is_number, names[n]))]
     if above and with_numbers:

@@ -1,5 +1,6 @@
 """New rows into a trained network, and its answers back into the user's terms."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -33,10 +34,7 @@ def encode_inputs(
     unusable row becomes NaN instead of an error, so that answers stay in line with the rows.
     """
     names = [column.name for column in inputs]
-    if is_builtin(data):
-        data = generate(data).x
-    elif isinstance(data, list | tuple | np.ndarray) and len(inputs) > 1:
-        data = [data] if np.asarray(data, object).ndim == 1 and _is_plain(data) else data
+    data = generate(data).x if is_builtin(data) else _as_rows(data, names)
     table = read_table(data, options, names, needs_targets=False)
     # Our names x1, x2, ... say nothing of what an array's columns hold, so its width must fit.
     if not table.named and table.lines is None and len(table.columns) != len(names):
@@ -61,8 +59,17 @@ def encode_inputs(
     return units
 
 
-def _is_plain(data: Any) -> bool:
-    return not isinstance(data, np.ndarray) or data.dtype.names is None
+def _as_rows(data: Any, names: list[str]) -> Any:
+    """Wrap a single row: a flat list or array, a dict of values, or one row of a frame."""
+    if hasattr(data, "to_frame") and set(names) <= set(data.index):
+        data = data.to_dict()
+    if isinstance(data, Mapping):
+        return {name: [value] if np.isscalar(value) else value for name, value in data.items()}
+    if isinstance(data, np.ndarray):
+        is_flat = data.ndim == 1 and data.dtype.names is None
+    else:
+        is_flat = isinstance(data, list | tuple) and all(map(np.isscalar, data))
+    return [data] if is_flat and len(names) > 1 else data
 
 
 def _category_indices(table: Table, cells: Cells, column: Column, usable: Rows) -> np.ndarray:

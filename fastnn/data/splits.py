@@ -108,7 +108,10 @@ def _deal_rows(strata: NDArray[np.intp], shares: Floats, keys: NDArray) -> NDArr
 def _deal_groups(
     groups: NDArray[np.intp], strata: NDArray[np.intp], shares: Floats, keys: NDArray
 ) -> NDArray[np.int8]:
-    """Give each group, largest first, to the part that has least of its share of that class."""
+    """Give each group to the part that has least of its share of the group's class.
+
+    Large groups go first, so that small ones can even the shares out. The seed blurs that order.
+    """
     _, first, member, sizes = np.unique(
         groups, return_index=True, return_inverse=True, return_counts=True
     )
@@ -116,7 +119,7 @@ def _deal_groups(
     in_class = np.zeros((strata.max() + 1, len(Part)))
     in_all = np.zeros(len(Part))
     chosen = np.empty(len(sizes), np.int8)
-    for group in np.lexsort((keys[first], -sizes)):
+    for group in np.argsort(-sizes * (1 + keys[first] / 2.0**64), kind="stable"):
         held = in_class[strata[first[group]]]
         part = Part.TRAIN.value
         if held[part]:

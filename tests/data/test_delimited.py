@@ -127,11 +127,19 @@ def test_lines_are_counted_through_quoted_line_breaks(write):
 
 @pytest.mark.parametrize("cell", ['"9,8"', '"9,800"', "(980)", "980-"])
 def test_an_oddly_spelt_number_is_neither_guessed_nor_dropped(write, cell):
-    message = refusal(write(CLEAN.replace("980", cell).replace("1200.5", "1.5")), **DROPPING)
-    assert "line 3, column 'mass'" in message
+    path = write(CLEAN.replace("980", cell).replace("1200.5", "1.5"))
+    assert "line 3, column 'mass'" in refusal(path, target="yield", drop_missing=True)
 
 
-DROPPING = {"target": "yield", "drop_missing": True}
+@pytest.mark.parametrize("delimiter", ["\t", ",", ", ", ";", "|"])
+def test_numbers_inside_names_do_not_make_spaces_the_delimiter(write, delimiter):
+    text = CLEAN.replace("iron", "alloy 6061 T").replace("zinc", "alloy 7075 T")
+    assert raw(write(text.replace(",", delimiter)), target=4).x.tolist() == X
+
+
+def test_a_table_of_words_loses_no_rows_above_a_stray_number(write):
+    path = write("size,kind\n" + "small,u\nlarge,v\n\n" * 5 + "2,u\nsmall,v\n")
+    assert len(raw(path, target=2, categorical=1).x) == 12
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,8 @@ def test_frames_and_arrays():
     table = pd.DataFrame({"rig": [3, "NA"], "metal": ["zinc", "iron"], "dose": [1.5, 2], "z": 0})
     assert encode_inputs(table, INPUTS).tolist() == UNITS
     assert encode_inputs([[1.5, "zinc", 3], [2, "iron", "NA"]], INPUTS).tolist() == UNITS
+    assert encode_inputs(table.iloc[0], INPUTS).tolist() == UNITS[:1]
+    assert encode_inputs({"dose": 1.5, "metal": "zinc", "rig": 3}, INPUTS).tolist() == UNITS[:1]
     assert encode_inputs(np.array([1.0, 2.0]), NUMBERS).tolist() == [[1, 2]]
     assert encode_inputs([1, 2], NUMBERS[:1]).tolist() == [[1], [2]]
 

@@ -69,6 +69,14 @@ def test_replicates_stay_together(target):
     assert dataset.part.tolist() != other.part.tolist()
 
 
+def test_the_seed_moves_groups_of_unequal_size():
+    rig = np.repeat(np.arange(30), np.arange(30) + 1)
+    table = pd.DataFrame({"rig": rig, "a": rig / 7, "y": rig / 9})
+    first, other = (fit(table, target="y", split_by="rig", split_seed=seed) for seed in (0, 1))
+    assert first.part.tolist() != other.part.tolist()
+    np.testing.assert_allclose(np.divide(counts(first), len(rig)), [0.7, 0.15, 0.15], atol=0.02)
+
+
 def test_too_few_groups_are_refused():
     table = pd.DataFrame({"rig": [1, 2] * 20, "a": np.arange(40) / 7, "y": np.arange(40) / 9})
     assert "too few groups in 'rig'" in refusal(table, target="y", split_by="rig")
