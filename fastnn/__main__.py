@@ -1,0 +1,3 @@
+from fastnn.cli import main
+
+main(prog_name="fastnn")

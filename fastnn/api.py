@@ -1,0 +1,179 @@
+"""`fastnn.sweep` and `fastnn.open`."""
+
+import inspect
+import os
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastnn import store
+from fastnn.data import DataOptions
+from fastnn.engine import Execution
+from fastnn.errors import InputError, unknown
+from fastnn.experiment import Experiment, SweepOptions, prepare, run
+from fastnn.experiment.toml import (
+    DATA_SETTINGS,
+    EXECUTION_SETTINGS,
+    SETTINGS,
+    SWEEP_SETTINGS,
+    is_experiment_file,
+    read_experiment,
+)
+from fastnn.progress import ProgressBar, describe, is_watched
+from fastnn.store.header import Header
+from fastnn.store.stored import InMemory
+
+_TUNING = ("width", "block")
+
+
+class Sweep(store.Sweep):
+    """A sweep's results. It prints as its summary."""
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+    def summary(self) -> Any:
+        from fastnn.analysis.summary import summarize
+
+        return summarize(self)
+
+
+def open(path: str | os.PathLike[str], plugin: Any = ()) -> Sweep:
+    """Read a sweep file lazily, whether the sweep is finished, running or was cut short.
+
+    `plugin` is the file, or files, of its plug-in rules. Only replaying a trial needs them.
+    """
+    return Sweep.open(path, plugin)
+
+
+def sweep(problem: Any, y: Any = None, **settings: Any) -> Sweep:
+    """Train every configuration from many starts.
+
+    `problem` is a built-in problem's name, a data file, an experiment `.toml`, a data frame, or
+    an array of inputs with its targets `y`. The keywords are the command line's options; numbers,
+    lists and paths will do where it takes text, and `init` may be an array of (trials, weights).
+    Without an `output` file the results stay in memory.
+
+        fastnn.sweep("xor", hidden=[2, 4], rule="bp:eta=0.5,2", trials=1000)
+    """
+    job = plan(problem if y is None else (problem, y), settings)
+    return job.run(show=is_watched())
+
+
+sweep.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+    [
+        *list(inspect.signature(sweep).parameters.values())[:2],
+        *(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+            for name, default in (
+                {name: setting.default for name, setting in SETTINGS.items()}
+                | dict.fromkeys(_TUNING)
+            ).items()
+        ),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A sweep whose settings have all been checked."""
+
+    experiment: Experiment
+    source: dict[str, Any]
+    execution: Execution
+    output: Path | None
+    resume: bool
+    overwrite: bool
+    quiet: bool
+
+    def run(self, show: bool) -> Sweep:
+        experiment, header = self.experiment, Header.of(self.experiment, self.source)
+        total, plugin = header.n_configs * header.trials, experiment.options.plugin
+        with closing(ProgressBar(total, describe(header), show and not self.quiet)) as bar:
+            if self.output is None:
+                return Sweep([self._in_memory(header, bar)], None, plugin)
+            from fastnn.store.saving import save
+
+            how = {"resume": self.resume, "overwrite": self.overwrite}
+            save(experiment, header, self.output, self.execution, bar.advance_to, **how)
+        return Sweep.open(self.output, plugin)
+
+    def _in_memory(self, header: Header, bar: ProgressBar) -> InMemory:
+        results = InMemory(header)
+        bar.advance_to(0)
+        with closing(run(self.experiment, execution=self.execution)) as blocks:
+            for block in blocks:
+                results.append(block)
+                bar.advance_to(int(results.done.sum()))
+        return results
+
+
+def plan(problem: Any, settings: dict[str, Any]) -> Job:
+    """Check a sweep. `settings` that are not `None` win over those of an experiment file."""
+    for name in settings.keys() - {*SETTINGS, *_TUNING}:
+        raise unknown("option", name, [*SETTINGS, *_TUNING])
+    given = {name: value for name, value in settings.items() if value is not None}
+    inputs = [problem]
+    if is_experiment_file(problem):
+        from_file = read_experiment(Path(problem).expanduser())
+        if given.get("resume") or given.get("overwrite"):
+            from_file |= {"resume": False, "overwrite": False}
+        problem, given = from_file.pop("problem"), from_file | given
+
+    def chosen(names: Any) -> dict[str, Any]:
+        return {name: given[name] for name in names if name in given}
+
+    execution = Execution(**chosen([*EXECUTION_SETTINGS, *_TUNING]))
+    init = given.get("init")
+    starts = given.pop("init") if hasattr(init, "shape") and np.ndim(init) != 1 else None
+    data, options = DataOptions(**chosen(DATA_SETTINGS)), SweepOptions(**chosen(SWEEP_SETTINGS))
+    inputs += [problem, data.validation, data.test, *options.plugin, *options.init]
+    output = _output(given, inputs)
+    return Job(
+        experiment=prepare(problem, data, options, starts),
+        source=_source(problem, data, options),
+        execution=execution,
+        output=output,
+        resume=bool(given.get("resume")),
+        overwrite=bool(given.get("overwrite")),
+        quiet=bool(given.get("quiet")),
+    )
+
+
+def _output(given: dict[str, Any], inputs: list[Any]) -> Path | None:
+    if given.get("resume") and given.get("overwrite"):
+        raise InputError("--resume keeps the output and --overwrite replaces it; choose one")
+    if "output" not in given:
+        if given.get("resume"):
+            raise InputError("--resume needs the sweep's file; name it with --output")
+        return None
+    if not _is_path(given["output"]):
+        raise InputError(f"output must be a path, not {given['output']!r}")
+    output = Path(given["output"]).expanduser()
+    for path in (os.path.expanduser(source) for source in inputs if _is_path(source)):
+        if os.path.exists(path) and os.path.exists(output) and output.samefile(path):
+            raise InputError(f"{output} is an input of this sweep; choose another output")
+    return output
+
+
+def _source(problem: Any, data: DataOptions, options: SweepOptions) -> dict[str, Any]:
+    """What an experiment file needs beyond the resolved options. Arrays have no name to keep."""
+    kept: dict[str, Any] = {}
+    for name, value in {"problem": problem, **vars(data)}.items():
+        if name in ("problem", "validation", "test"):
+            if _is_path(value):
+                kept[name] = os.fspath(value)
+        elif value != DATA_SETTINGS[name].default:
+            kept[name] = value.item() if isinstance(value, np.generic) else value
+    starts = [spec for spec in options.init if spec.lower().endswith(".npy")]
+    return kept | ({"init": starts} if starts else {})
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)

@@ -1,0 +1,103 @@
+"""The `fastnn` command. Each subcommand is the `command` of the module with its name."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+import click
+
+from fastnn.errors import FastnnError, InputError, unknown
+from fastnn.version import __version__
+
+# The summaries are here so that `fastnn --help` imports no command.
+COMMANDS = {
+    "sweep": "Train every configuration from many starts.",
+    "summary": "Print a sweep's table.",
+    "compare": "Set two configurations side by side, start by start.",
+    "tune": "Search each rule's parameters on one budget, and rank the rules.",
+    "inspect": "Explain one trial.",
+    "plot": "Draw a sweep.",
+    "map": "Map convergence over two initial weights or parameters.",
+    "report": "Write a sweep's tables and figures as one HTML page.",
+    "reproduce": "Run a published experiment and test its claims.",
+    "predict": "Apply the best trained networks to new rows.",
+    "export": "Write trials or trajectories as CSV, or a model as ONNX.",
+    "rules": "List the learning rules and their parameters.",
+    "check-rule": "Run the contract tests on a rule of your own.",
+}
+FAILED, MISTAKE, SIGNALLED = 1, 2, 128
+"""Exit codes. A signal adds its number to the last."""
+
+
+class OneLine(click.ClickException):
+    def __init__(self, message: str, exit_code: int) -> None:
+        super().__init__(" ".join(message.splitlines()))
+        self.exit_code = exit_code  # type: ignore[misc]
+
+
+@contextmanager
+def _errors_as_one_line() -> Iterator[None]:
+    try:
+        yield
+    except (click.exceptions.NoArgsIsHelpError, BrokenPipeError):
+        raise
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "fastnn"
+        message = " ".join(error.format_message().split())
+        raise OneLine(f"{message} See `{command} --help`.", MISTAKE) from None
+    except FastnnError as error:
+        raise OneLine(str(error), MISTAKE if isinstance(error, InputError) else FAILED) from None
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        raise OneLine(f"{place}{error.strerror or error}", FAILED) from None
+    except MemoryError:
+        raise OneLine("out of memory; ask for fewer trials or a smaller grid", FAILED) from None
+    except KeyboardInterrupt:
+        click.echo("Interrupted.", err=True)
+        sys.exit(SIGNALLED + signal.SIGINT)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            if ctx.resilient_parsing:
+                return None
+            raise unknown("command", cmd_name, COMMANDS)
+        return import_module(f"fastnn.cli.{cmd_name.replace('-', '_')}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
+        with _errors_as_one_line():
+            return super().make_context(*args, **kwargs)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _errors_as_one_line():
+            return super().invoke(ctx)
+
+
+@click.group(
+    "fastnn",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="fastnn", message="%(prog)s %(version)s")
+def main() -> None:
+    """Train small neural networks from millions of starts, and explain the result.
+
+    \b
+    Example:
+      fastnn sweep xor --rule bp --rule cg --trials 10000 -o xor.h5
+      fastnn report xor.h5
+
+    Exit codes: 0 done; 1 the work failed; 2 a mistake in the command or its input; 130 Ctrl-C;
+    143 SIGTERM.
+    """

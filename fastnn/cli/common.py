@@ -1,0 +1,67 @@
+"""Arguments and options that several commands share."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fastnn.experiment.options import flag
+from fastnn.experiment.toml import SETTINGS
+
+sweep_file = click.argument("file", type=click.Path(path_type=Path))
+plugin_option = click.option(
+    "--plugin",
+    multiple=True,
+    metavar="FILE.py",
+    help="File of a plug-in rule that the sweep used. Only replaying a trial needs it.",
+)
+_SHORT = {"output": "-o", "quiet": "-q"}
+_METAVARS = dict.fromkeys(("output", "validation", "test"), "FILE") | {
+    "plugin": "FILE.py",
+    "scheduler": "ADDRESS",
+}
+
+
+class Count(click.ParamType):
+    """A whole number, which may be written 1000000, 1_000_000 or 1e6."""
+
+    name = "n"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        with suppress(ValueError):
+            if str(value).isdecimal():
+                return int(value)
+            if float(value).is_integer():
+                return int(float(value))
+        raise click.BadParameter(f"{value!r} is not a whole number like 1000 or 1e6.", ctx, param)
+
+
+def setting_options(names: Iterable[str]) -> Callable[[Any], Any]:
+    """Options for some of a sweep's settings. One that the user leaves out arrives as `None`."""
+
+    def decorate(function: Any) -> Any:
+        for name in reversed(list(names)):
+            function = _option(name)(function)
+        return function
+
+    return decorate
+
+
+def _option(name: str) -> Callable[[Any], Any]:
+    setting = SETTINGS[name]
+    text = setting.help
+    if setting.kind is tuple:
+        text += " Repeatable."
+    elif setting.kind is not bool and setting.default is not None:
+        text += f" Default: {setting.default}."
+    details: dict[type, dict[str, Any]] = {
+        tuple: {"multiple": True, "callback": lambda _context, _option, values: values or None},
+        bool: {"is_flag": True, "default": None},
+        int: {"type": Count()},
+    }
+    spellings = [_SHORT[name], flag(name)] if name in _SHORT else [flag(name)]
+    return click.option(
+        *spellings, help=text, metavar=_METAVARS.get(name), **details.get(setting.kind, {})
+    )

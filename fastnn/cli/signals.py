@@ -1,0 +1,67 @@
+"""Stopping promptly on Ctrl-C and SIGTERM."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from fastnn.cli import SIGNALLED
+
+_STOPS = (signal.SIGINT, signal.SIGTERM)
+_GRACE_SECONDS = 0.6
+
+
+@contextmanager
+def stopping(farewell: Callable[[], str]) -> Iterator[None]:
+    """On a signal, print `farewell()` and exit. The work inside must be safe against a kill.
+
+    Python runs a handler only between bytecodes, so a signal during a long call, such as LLVM's
+    or a slow disk's, would wait. A watching thread ends the process if the orderly way is late.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    received: list[int] = []
+    said = threading.Lock()
+
+    def say_farewell() -> None:
+        if said.acquire(blocking=False):
+            print(farewell(), file=sys.stderr, flush=True)
+
+    def interrupt(number: int, _frame: object) -> None:
+        received.append(number)
+        if len(received) == 1:
+            raise KeyboardInterrupt
+
+    def watch() -> None:
+        with listener:
+            while byte := listener.recv(1):
+                if byte[0] in _STOPS:
+                    time.sleep(_GRACE_SECONDS)
+                    say_farewell()
+                    os._exit(SIGNALLED + byte[0])
+
+    listener, alarm = socket.socketpair()
+    alarm.setblocking(False)
+    threading.Thread(target=watch, daemon=True).start()
+    wakeup = signal.set_wakeup_fd(alarm.fileno())
+    handlers = {number: signal.signal(number, interrupt) for number in _STOPS}
+    try:
+        yield
+    except BaseException:
+        # A library may have turned the interrupt into an error of its own.
+        if not received:
+            raise
+    finally:
+        if not received:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+        signal.set_wakeup_fd(wakeup)
+        alarm.close()
+    if received:
+        say_farewell()
+        sys.exit(SIGNALLED + received[0])

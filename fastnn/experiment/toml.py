@@ -1,0 +1,125 @@
+"""The settings of a sweep by name, and experiment files that hold them."""
+
+import os
+import tomllib
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from fastnn.data import DataOptions, is_builtin
+from fastnn.errors import InputError, unknown
+from fastnn.experiment.options import SweepOptions
+
+MAX_BYTES = 64 << 20
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One option of `fastnn sweep`, keyword of `fastnn.sweep` and key of an experiment file."""
+
+    kind: type
+    """`str`, `int`, `bool`, or `tuple` where several values can be given."""
+    default: Any
+    help: str
+
+
+def _settings(options: type) -> dict[str, Setting]:
+    kinds = {str | None: str, int | None: int, tuple[str, ...]: tuple}
+    return {
+        field.name: Setting(
+            kinds.get(field.type, field.type), field.default, field.metadata["help"]
+        )  # type: ignore[arg-type]
+        for field in fields(options)
+    }
+
+
+SWEEP_SETTINGS = _settings(SweepOptions)
+DATA_SETTINGS = _settings(DataOptions)
+EXECUTION_SETTINGS = {
+    "threads": Setting(int, None, "Threads to run on. Default: every processor."),
+    "device": Setting(str, "cpu", "cpu or cuda."),
+    "scheduler": Setting(str, None, "Address of a Dask scheduler to run on."),
+}
+OUTPUT_SETTINGS = {
+    "output": Setting(str, None, "HDF5 file to write. Default: none; only the table is kept."),
+    "resume": Setting(bool, False, "Go on with the output's sweep, or add --trials to it."),
+    "overwrite": Setting(bool, False, "Replace the output, once the new sweep is whole."),
+    "quiet": Setting(bool, False, "Show neither the settings nor the progress."),
+}
+SETTINGS = SWEEP_SETTINGS | DATA_SETTINGS | EXECUTION_SETTINGS | OUTPUT_SETTINGS
+_PATHS = ("problem", "validation", "test", "plugin", "init", "output")
+_EXPECTED = {str: "text in quotes", int: "a whole number", bool: "true or false"}
+
+
+def is_experiment_file(problem: object) -> bool:
+    return isinstance(problem, str | os.PathLike) and Path(problem).suffix.lower() == ".toml"
+
+
+def read_experiment(path: Path) -> dict[str, Any]:
+    """The problem and the settings in a file. Its paths are relative to its own folder."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is over {MAX_BYTES >> 20} MiB; give an experiment file")
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from None
+    settings: dict[str, Any] = {}
+    for key, value in document.items():
+        name = key.replace("-", "_")
+        if name != "problem" and name not in SETTINGS:
+            legal = [_key(name) for name in ("problem", *SETTINGS)]
+            raise InputError(f"{path}: {unknown('key', key, legal)}")
+        if name in settings:
+            raise InputError(f"{path}: {_key(name)} is given twice; keep one")
+        if expected := _misfit(name, value):
+            raise InputError(f"{path}: {key} must be {expected}, not {value!r}")
+        settings[name] = _located(name, value, path.parent) if name in _PATHS else value
+    if "problem" not in settings:
+        raise InputError(f'{path} names no problem; add a line such as problem = "xor"')
+    return settings
+
+
+def _misfit(name: str, value: Any) -> str | None:
+    """What the value should have been, if its type is wrong."""
+    kind = SETTINGS[name].kind if name in SETTINGS else str
+    if kind is tuple or (kind is str and name in SWEEP_SETTINGS):
+        items = value if isinstance(value, list) else [value]
+        items = [part for item in items for part in (item if isinstance(item, list) else [item])]
+        fits = all(type(item) in (str, int, float) for item in items)
+        return None if fits else "text in quotes, a number, or a list of them"
+    is_count = kind is int and name in SWEEP_SETTINGS and isinstance(value, float)
+    return None if type(value) is kind or is_count else _EXPECTED[kind]
+
+
+def _located(name: str, value: Any, folder: Path) -> Any:
+    if isinstance(value, list):
+        return [_located(name, item, folder) for item in value]
+    text = str(value)
+    is_word = is_builtin(text) if name == "problem" else False
+    if is_word or (name == "init" and not text.lower().endswith(".npy")) or folder == Path():
+        return value
+    return str(folder / os.path.expanduser(text))
+
+
+def experiment_text(source: dict[str, Any], options: SweepOptions) -> str:
+    """TOML for resolved `options`, on the data and the starts that `source` names."""
+    import tomli_w
+
+    settings = source | {name: v for name, v in asdict(options).items() if name not in source}
+    remarks = [
+        f"# The {what} came from Python as arrays: save them, and name the file as `{key}`.\n"
+        for what, key in (("data", "problem"), ("initial weights", "init"))
+        if settings.get(key) in (None, ("given",))
+    ]
+    listed = {
+        _key(name): int(value) if name == "record" and value.isdecimal() else value
+        for name, value in settings.items()
+        if value not in (None, (), ("given",))
+    }
+    return "".join(remarks) + tomli_w.dumps(listed)
+
+
+def _key(name: str) -> str:
+    return name.replace("_", "-")

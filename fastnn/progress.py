@@ -1,0 +1,92 @@
+"""What a running sweep tells its user, on stderr."""
+
+import sys
+import time
+from typing import Any
+
+from fastnn.data import Part
+from fastnn.store.header import Header
+
+_LOG_SECONDS = 15
+_MOST_LISTED = 6
+
+
+def is_watched() -> bool:
+    """Whether stderr is a terminal or a notebook's cell, either of which can redraw a line."""
+    return sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+
+
+class ProgressBar:
+    """A bar where someone is watching; in a pipe or a log, a plain line now and then."""
+
+    def __init__(self, total: int, preface: str = "", show: bool = True) -> None:
+        self._total, self._preface, self._show = total, preface, show
+        self._bar: Any = None
+        self._logged: float | None = None
+
+    def advance_to(self, done: int) -> None:
+        if not self._show:
+            return
+        if self._logged is None:
+            self._start(done)
+        elif self._bar is not None:
+            self._bar.update(done - self._bar.n)
+        elif time.monotonic() - self._logged >= _LOG_SECONDS:
+            self._logged = time.monotonic()
+            share = done * 100 // self._total
+            print(f"{done:,} of {self._total:,} trials ({share}%)", file=sys.stderr, flush=True)
+
+    def _start(self, done: int) -> None:
+        self._logged = time.monotonic()
+        if self._preface:
+            print(self._preface, file=sys.stderr, flush=True)
+        if done:
+            print(f"resuming after {done:,} of {self._total:,} trials", file=sys.stderr, flush=True)
+        if is_watched():
+            from tqdm import tqdm
+
+            self._bar = tqdm(
+                total=self._total, initial=done, unit=" trials", unit_scale=True, miniters=1
+            )
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+def describe(header: Header) -> str:
+    """What was chosen, defaults included."""
+    data, options, columns = header.dataset, header.options, header.columns
+    parts = [f"{data.count(part):,} {part.name.lower()}" for part in Part if data.count(part)]
+    rows = f"{len(data.x):,} rows" + (f" ({', '.join(parts)})" if len(parts) > 1 else "")
+    if data.dropped_rows:
+        rows += f", {data.dropped_rows:,} more dropped"
+    network = header.networks[0]
+    hidden = f"{network.activation} units, " if any(n.hidden for n in header.networks) else ""
+    stops = [f"goal {options.goal}", f"at most {options.max_epochs:,} epochs"]
+    if options.max_passes:
+        stops.append(f"{options.max_passes:,} passes")
+    if header.validates:
+        stops.append(f"patience {_listed(columns['patience'])}")
+    lines = {
+        "data": f"{data.name}, {data.task}, {rows}",
+        "inputs": f"{_listed([c.name for c in data.inputs])}; scaling {data.input_scaling.kind}",
+        "targets": f"{_listed([c.name for c in data.targets])}; scaling {data.target_scaling.kind}",
+        "network": f"{_listed(header.networks)}; {hidden}{network.output_activation} output; "
+        f"slope {_listed(columns['slope'])}; init {_listed(columns['init'])}",
+        "rules": _listed(columns["rule_spec"], "\n         "),
+        "stop": ", ".join(stops),
+        "trials": f"{header.trials:,} from seed {options.seed}, in {options.dtype}"
+        + (f", for each of {header.n_configs:,} configurations" if header.n_configs > 1 else ""),
+    }
+    if data.builtin and data.input_scaling.kind == data.target_scaling.kind == "none":
+        del lines["inputs"], lines["targets"]
+    return "\n".join(f"{name:<9}{text}" for name, text in lines.items())
+
+
+def _listed(values: Any, separator: str = ", ") -> str:
+    distinct = list(dict.fromkeys(values))
+    shown = [f"{v:g}" if isinstance(v, float) else str(v) for v in distinct[:_MOST_LISTED]]
+    shown = [text if text.isprintable() else repr(text) for text in shown]
+    more = len(distinct) - len(shown)
+    return separator.join(shown + ([f"and {more:,} more"] if more else []))

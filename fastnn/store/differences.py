@@ -1,0 +1,94 @@
+"""Whether two sweeps are the same experiment, apart from their number of trials."""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from fastnn.data import Dataset
+from fastnn.experiment.options import SweepOptions, flag
+from fastnn.store.header import Header
+
+_GRID_COLUMNS = {
+    "hidden": ["layers"],
+    "slope": ["slope"],
+    "init": ["init"],
+    "rule": ["rule_spec", "label"],
+}
+
+
+def differences(old: Header, new: Header) -> list[str]:
+    """Each way in which `new` would give other results than `old`, in the user's terms."""
+    found = []
+    if old.numerics_version != new.numerics_version:
+        found.append(
+            f"it has numerics_version {old.numerics_version} and this fastnn computes "
+            f"version {new.numerics_version}"
+        )
+    found += _data_differences(old.dataset, new.dataset)
+    found += _option_differences(old, new)
+    found += [
+        f"the source of the plug-in rule {name} has changed"
+        for name, digest in old.plugin_digests.items()
+        if new.plugin_digests.get(name, digest) != digest
+    ]
+    if old.starts is not None and new.starts is not None:
+        shared = min(len(old.starts), len(new.starts))
+        if not np.array_equal(old.starts[:shared], new.starts[:shared], equal_nan=True):
+            found.append("the initial weights given to --init differ")
+    if not found and not _same_columns(old, new, [*old.columns, *new.columns]):
+        found.append("the rules' default parameters have changed")
+    return found
+
+
+def _data_differences(old: Dataset, new: Dataset) -> Iterator[str]:
+    if old.name != new.name and (old.builtin or new.builtin):
+        yield f"the problem was {old.name} and is now {new.name}"
+    elif old.task != new.task:
+        yield f"--task was {old.task} and is now {new.task}"
+    elif old.targets != new.targets:
+        yield "the data's --target columns or their classes differ"
+    elif old.inputs != new.inputs:
+        yield "the data's input columns or their categories differ"
+    elif len(old.x) != len(new.x):
+        yield f"the data had {len(old.x):,} rows and now have {len(new.x):,}"
+    elif not np.array_equal(old.part, new.part):
+        yield "the data's split differs (--split, --split-by, --split-seed)"
+    else:
+        for side, before, after, same in (
+            ("inputs", old.input_scaling, new.input_scaling, np.array_equal(old.x, new.x)),
+            ("targets", old.target_scaling, new.target_scaling, np.array_equal(old.y, new.y)),
+        ):
+            if before.kind != after.kind:
+                yield f"--scale-{side} was {before.kind} and is now {after.kind}"
+            elif not same or (before.offset != after.offset).any():
+                yield f"the values of the data's {side} differ"
+            elif (before.scale != after.scale).any():
+                yield f"the units of the data's {side} differ"
+
+
+def _option_differences(old: Header, new: Header) -> Iterator[str]:
+    for option in fields(SweepOptions):
+        name = option.name
+        before, after = getattr(old.options, name), getattr(new.options, name)
+        # A grid may be spelt in several ways; what counts is the configurations it gives.
+        same_grid = name in _GRID_COLUMNS and _same_columns(old, new, _GRID_COLUMNS[name])
+        if before != after and name not in ("trials", "plugin") and not same_grid:
+            yield f"{flag(name)} was {_shown(before)} and is now {_shown(after)}"
+
+
+def _same_columns(old: Header, new: Header, names: list[str]) -> bool:
+    return all(
+        name in old.columns
+        and name in new.columns
+        and np.array_equal(
+            old.columns[name], new.columns[name], equal_nan=old.columns[name].dtype.kind == "f"
+        )
+        for name in names
+    )
+
+
+def _shown(value: Any) -> str:
+    text = " ".join(value) if isinstance(value, tuple) else "unset" if value is None else str(value)
+    return text if len(text) <= 80 else text[:77] + "..."

@@ -1,0 +1,76 @@
+"""Weaving a finished file's trials in among new ones, in the order of an uninterrupted run."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.engine import Results
+from fastnn.store.header import Integers
+from fastnn.store.layout import PIECE_BYTES, runs
+from fastnn.store.stored import Stored
+
+Piece = NDArray[np.float64]
+
+
+def weave(base: Stored, done: Integers, new: Iterable[Results]) -> Iterator[Results]:
+    """Before a configuration's first new trial come those of `base` that are not yet `done`."""
+    for block in new:
+        for part in _by_config(block):
+            config = int(part.config[0])
+            if part.trial[0] == base.header.trials:
+                for start, stop in base.trial_spans(config, int(done[config]), base.header.trials):
+                    yield _stored_block(base, config, start, stop)
+            yield part
+
+
+def _by_config(block: Results) -> Iterator[Results]:
+    """A part's history must be read before the next part is asked for."""
+    pieces, left = iter(block.history), np.empty((0, 0))
+
+    def take(steps: int) -> Iterator[Piece]:
+        nonlocal left
+        while steps:
+            left = left if len(left) else next(pieces)
+            piece, left = left[:steps], left[steps:]
+            steps -= len(piece)
+            yield piece
+
+    for start, stop in runs(np.diff(block.config) != 0):
+        span = slice(start, stop)
+        yield replace(
+            block,
+            config=block.config[span],
+            trial=block.trial[span],
+            values={name: values[span] for name, values in block.values.items()},
+            weights=block.weights[span],
+            steps=block.steps[span],
+            history=take(int(block.steps[span].sum())),
+            seconds=block.seconds[span],
+        )
+
+
+def _stored_block(base: Stored, config: int, start: int, stop: int) -> Results:
+    steps, first = np.zeros(stop - start, np.int64), 0
+    if start < base.header.recorded:
+        starts, lengths = base.history_index(config, start, min(stop, base.header.recorded))
+        steps[: len(lengths)], first = lengths, int(starts[0])
+    weights = base.weights(config, start, stop)
+    return Results(
+        config=np.full(stop - start, config),
+        trial=np.arange(start, stop),
+        values={name: base.values(name, config, start, stop) for name in base.header.value_types},
+        weights=weights,
+        steps=steps,
+        history=_stored_history(base, config, first, first + int(steps.sum()), weights.shape[1]),
+        seconds=np.full(stop - start, base.seconds[config] / base.header.trials),
+        occupancy=1.0,
+    )
+
+
+def _stored_history(base: Stored, config: int, start: int, stop: int, n: int) -> Iterator[Piece]:
+    rows = max(PIECE_BYTES // (8 * (n + len(base.layout.step_names))), 1)
+    for low in range(start, stop, rows):
+        parts = base.steps(config, low, min(low + rows, stop), weights=True)
+        yield np.column_stack(list(parts.values()))

@@ -1,0 +1,104 @@
+"""Files addressed by offset. HDF5 sees only these, so it never locks or writes a real file."""
+
+import io
+import os
+import weakref
+from pathlib import Path
+from typing import Any
+
+from fastnn.errors import FastnnError
+
+
+class DamagedFile(FastnnError):
+    """A file that is empty, cut short, altered, or not a sweep at all."""
+
+
+class Disk:
+    """An open file with no position of its own, which threads and forked children can share."""
+
+    def __init__(self, path: Path, flags: int = os.O_RDONLY) -> None:
+        self.path = path
+        self.descriptor = os.open(path, flags, 0o666)
+        self.close = weakref.finalize(self, os.close, self.descriptor)
+
+    @property
+    def size(self) -> int:
+        return os.fstat(self.descriptor).st_size
+
+    def read_into(self, offset: int, buffer: Any) -> None:
+        """Fill `buffer`, with zeros where the file ends too soon."""
+        view = memoryview(buffer).cast("B")
+        while view and (count := os.preadv(self.descriptor, [view[: 1 << 30]], offset)):
+            view, offset = view[count:], offset + count
+        view[:] = bytes(len(view))
+
+    def read(self, offset: int, count: int) -> bytearray:
+        buffer = bytearray(count)
+        self.read_into(offset, buffer)
+        return buffer
+
+    def write(self, offset: int, data: Any) -> None:
+        view = memoryview(data).cast("B")
+        while view:
+            count = os.pwrite(self.descriptor, view[: 1 << 30], offset)
+            view, offset = view[count:], offset + count
+
+    def truncate(self, size: int) -> None:
+        os.ftruncate(self.descriptor, size)
+
+
+class Image:
+    """A file with holes, held in memory as the writes that make it."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._writes: list[tuple[int, bytes]] = []
+
+    def read_into(self, offset: int, buffer: Any) -> None:
+        view = memoryview(buffer).cast("B")
+        view[:] = bytes(len(view))
+        if offset >= self.size:
+            return
+        for start, data in self._writes:
+            if start < offset + len(view) and offset < start + len(data):
+                low, high = max(start, offset), min(start + len(data), offset + len(view))
+                view[low - offset : high - offset] = data[low - start : high - start]
+
+    def write(self, offset: int, data: Any) -> None:
+        self._writes.append((offset, bytes(data)))
+        self.size = max(self.size, offset + len(data))
+
+    def truncate(self, size: int) -> None:
+        self.size = size
+
+    def stamp(self, disk: Disk) -> None:
+        """Write the image onto a file, whose own bytes stay wherever the image has holes."""
+        for offset, data in self._writes:
+            disk.write(offset, data)
+        disk.truncate(self.size)
+
+
+class Cursor(io.RawIOBase):
+    """The file object that h5py wants."""
+
+    def __init__(self, file: Disk | Image) -> None:
+        self._file, self._position = file, 0
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._file.size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        self._file.read_into(self._position, buffer)
+        self._position += len(buffer)
+        return len(buffer)
+
+    def write(self, data: Any) -> int:
+        self._file.write(self._position, data)
+        self._position += len(data)
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        assert size is not None
+        self._file.truncate(size)
+        return size

@@ -1,0 +1,165 @@
+"""Reading a finished sweep file, and saying what is wrong with one that cannot be read."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.data import Column, Dataset, Scaling
+from fastnn.errors import FastnnError
+from fastnn.experiment import SweepOptions
+from fastnn.network import Network
+from fastnn.store.checked import EXTENT, Checked, Extents
+from fastnn.store.files import Cursor, DamagedFile, Disk
+from fastnn.store.header import Header
+from fastnn.store.layout import FORMAT_VERSION
+
+_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_SUPERBLOCK_BYTES = 48
+
+
+class Finished(Checked):
+    """Holds its file open, so it goes on reading the same sweep if the path is overwritten."""
+
+    def __init__(self, path: Path) -> None:
+        self._disk = Disk(path)
+        with _hdf5(self._disk) as file:
+            super().__init__(_header(file, path), path)
+            self.seconds = _small(file, "cpu_seconds")
+        self.done[:] = self.header.trials
+        self._extents: dict[str, Extents] = {}
+
+    @cached_property
+    def _page_crcs(self) -> NDArray[np.uint32]:
+        with _hdf5(self._disk) as file:
+            return _small(file, "integrity/page_crc32")
+
+    def extents(self, name: str) -> Extents:
+        if name not in self._extents:
+            array = self.layout.arrays[name]
+            with _hdf5(self._disk) as file:
+                rows = len(file[name]) if array.is_ragged else array.rows
+                extents = np.zeros(-(-rows // array.page_rows), EXTENT)
+                extents["start"] = np.arange(0, rows, array.page_rows)
+                extents["stop"] = np.minimum(extents["start"] + array.page_rows, rows)
+                extents["crc"] = self._page_crcs[file[name].attrs["first_page"] :][: len(extents)]
+            self._extents[name] = extents
+        return self._extents[name]
+
+    def fetch(self, name: str, extents: Extents) -> NDArray[Any]:
+        array = self.layout.arrays[name]
+        start, stop = int(extents["start"][0]), int(extents["stop"][-1])
+        rows = array.empty(stop - start)
+        with _hdf5(self._disk) as file:
+            dataset = file[name]
+            if dataset.ndim == rows.ndim:
+                dataset.read_direct(rows, np.s_[start:stop])
+                return rows
+            # A run of trials is the end of one configuration, whole ones, and the start of one.
+            trials, at = dataset.shape[1], start
+            while at < stop:
+                config, trial = divmod(at, trials)
+                count = min(trials - trial, stop - at)
+                configs = (stop - at) // trials if count == trials else 1
+                part = rows[at - start :][: configs * count]
+                dataset.read_direct(
+                    part.reshape(configs, count, *array.row_shape),
+                    np.s_[config : config + configs, trial : trial + count],
+                )
+                at += len(part)
+        return rows
+
+
+def read_header(disk: Disk) -> Header:
+    with _hdf5(disk) as file:
+        return _header(file, disk.path)
+
+
+@contextmanager
+def _hdf5(disk: Disk) -> Iterator[h5py.File]:
+    try:
+        with h5py.File(Cursor(disk), "r") as file:
+            yield file
+    except FastnnError:
+        raise
+    except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise DamagedFile(f"{disk.path} {_diagnosis(disk, error)}") from None
+
+
+def _diagnosis(disk: Disk, error: Exception) -> str:
+    size = disk.size
+    head = disk.read(0, min(size, len(_SIGNATURE)))
+    wrong_bytes = sum(found != wanted for found, wanted in zip(head, _SIGNATURE, strict=False))
+    if not size:
+        return f"is empty; {Checked.remedy}"
+    if wrong_bytes > 1 or (wrong_bytes and size < _SUPERBLOCK_BYTES):
+        return "is not an HDF5 file, so not a fastnn sweep; give the file that `sweep -o` wrote"
+    if size < _SUPERBLOCK_BYTES or "truncated file" in str(error):
+        return f"is truncated: it ends after {size:,} bytes; {Checked.remedy}"
+    detail = " ".join(str(error.args[-1] if error.args else error).split())
+    return f"is damaged: {detail}; {Checked.remedy}"
+
+
+def _small(file: h5py.File, name: str) -> NDArray[Any]:
+    values = file[name][...]
+    if zlib.crc32(values) != file[name].attrs["crc32"]:
+        raise ValueError(f"/{name} fails its checksum")
+    return values
+
+
+def _description(file: h5py.File, path: Path) -> dict[str, Any]:
+    names = set(file.attrs)
+    if not names >= {"format_version", "fastnn_version"}:
+        raise DamagedFile(
+            f"{path} is an HDF5 file from another program, not a fastnn sweep; "
+            "give the file that `sweep -o` wrote"
+        )
+    version = int(np.asarray(file.attrs["format_version"]).item())
+    if version > FORMAT_VERSION:
+        raise DamagedFile(
+            f"{path} has format_version {version}, which is newer than this fastnn reads "
+            f"({FORMAT_VERSION}); upgrade fastnn"
+        )
+    text = file.attrs["experiment"]
+    if zlib.crc32(text) != file.attrs["experiment_crc32"]:
+        raise ValueError("the experiment attribute fails its checksum")
+    return json.loads(text)
+
+
+def _header(file: h5py.File, path: Path) -> Header:
+    described = _description(file, path)
+    text = json.loads(zlib.decompress(_small(file, "integrity/text").tobytes()))
+    return Header(
+        dataset=_dataset(file, described["data"]),
+        options=SweepOptions(**described["options"]),
+        starts=_small(file, "data/starts") if described["has_starts"] else None,
+        networks=[Network(**network) for network in described["networks"]],
+        columns={
+            name: np.array(text[stored], object) if stored in text else _small(file, stored)
+            for name, stored in described["columns"].items()
+        },
+        run_order=_small(file, "integrity/run_order"),
+        value_types=described["values"],
+        plugin_digests=described["plugin_digests"],
+        source=described["source"],
+        numerics_version=int(np.asarray(file.attrs["numerics_version"]).item()),
+        fastnn_version=described["fastnn_version"],
+    )
+
+
+def _dataset(file: h5py.File, described: dict[str, Any]) -> Dataset:
+    parts = {name: _small(file, f"data/{name}") for name in ("x", "y", "part")}
+    for side in ("input", "target"):
+        described[f"{side}s"] = tuple(
+            Column(column["name"], tuple(column["categories"])) for column in described[f"{side}s"]
+        )
+        offset, scale = (_small(file, f"data/{side}_{name}") for name in ("offset", "scale"))
+        described[f"{side}_scaling"] = Scaling(described[f"{side}_scaling"], offset, scale)
+    return Dataset(**parts, **described)

@@ -1,0 +1,210 @@
+"""The HDF5 structure of a sweep file, made in memory with holes for the large arrays.
+
+Those arrays are contiguous and are allocated before all else, so their offsets are known from the
+start. Trials are written straight to them, and the structure is stamped round them at the end.
+"""
+
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.store.files import Cursor, Image
+from fastnn.store.header import Header
+from fastnn.store.layout import FORMAT_VERSION, PAGE_BYTES, Array, Layout, group_name
+from fastnn.store.notes import notes
+
+_BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable.{:10d}"
+_COORDINATES = {
+    "member": "member_config",
+    "weight": "layer unit source",
+    "step": "step_epoch step_passes",
+}
+
+
+def header_image(header: Header) -> Image:
+    """A file that holds the experiment and no results."""
+    with _new_file() as (file, image):
+        _Variables(file).add_header(header)
+    return image
+
+
+def plan_offsets(layout: Layout) -> dict[str, int]:
+    """Where the finished file will have each array whose place does not hang on the results."""
+    with _new_file() as (file, _):
+        return {
+            name: _allocate(file, name, layout.arrays[name], steps).id.get_offset()
+            for name, steps in _placed_first(layout).items()
+        }
+
+
+def sweep_image(
+    layout: Layout, lengths: dict[str, int], crcs: dict[str, list[int]], seconds: NDArray[Any]
+) -> tuple[Image, dict[str, int]]:
+    """The finished file's structure, and the offset of each hole in it."""
+    header = layout.header
+    with _new_file() as (file, image):
+        holes = {
+            name: _allocate(file, name, layout.arrays[name], lengths[name])
+            for name in _placed_first(layout) | layout.arrays
+        }
+        variables = _Variables(file)
+        variables.add_header(header)
+        variables.add("cpu_seconds", seconds, "config")
+        for number, network in enumerate(header.networks):
+            group = group_name(number)
+            file[group].attrs.update(asdict(network))
+            variables.add(f"{group}/member_config", header.members[number], "member")
+            for name, values in network.weight_coordinates().items():
+                variables.add(f"{group}/{name}", values, "weight")
+        settings = " ".join([*(column_path(name) for name in header.columns), "cpu_seconds"])
+        pages: list[int] = []
+        for name, array in layout.arrays.items():
+            hole = holes[name]
+            variables.describe(hole, *array.axes)
+            hole.attrs["first_page"] = len(pages)
+            pages += crcs[name]
+            known = _COORDINATES | {"config": settings}
+            named = " ".join(known[axis] for axis in array.axes if axis in known)
+            if named and "/step_" not in name:
+                hole.attrs["coordinates"] = named
+        variables.add("integrity/page_crc32", np.array(pages, "<u4"), "page")
+        offsets = {name: hole.id.get_offset() for name, hole in holes.items()}
+    return image, offsets
+
+
+def column_path(name: str) -> str:
+    """A setting's variable. A plug-in's parameter may have the name of a result."""
+    taken = name in ("data", "integrity", "member", "weight", "step", "history")
+    ours = name in ("label", "rule_spec", "network")
+    return f"setting_{name}" if taken or (notes(name) and not ours) else name
+
+
+def _placed_first(layout: Layout) -> dict[str, int]:
+    """The arrays of known size, then the widest ragged one, which can grow at the file's end."""
+    placed = {name: 0 for name, array in layout.arrays.items() if not array.is_ragged}
+    last = f"{group_name(0)}/{list(layout.step_names.values())[-1]}"
+    # HDF5 tucks a small array into a gap, so its place would hang on its size.
+    if last in layout.arrays and layout.histories(last) * layout.arrays[last].row_bytes > 4096:
+        placed[last] = PAGE_BYTES
+    return placed
+
+
+@contextmanager
+def _new_file() -> Iterator[tuple[h5py.File, Image]]:
+    image = Image()
+    with h5py.File(Cursor(image), "w", libver=("v108", "v108"), track_order=True) as file:
+        yield file, image
+
+
+def _allocate(file: h5py.File, name: str, array: Array, steps: int) -> h5py.Dataset:
+    group = name.rpartition("/")[0]
+    if group and group not in file:
+        file.create_group(group, track_order=True)
+    plist = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    plist.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    shape = tuple(length or steps for length in array.axes.values())
+    fill = np.nan if array.dtype.kind == "f" else 0 if name == "status" else -1
+    return file.create_dataset(
+        name, shape, array.dtype, dcpl=plist, fillvalue=fill, fill_time="never"
+    )
+
+
+class _Variables:
+    """Datasets as netCDF-4 variables: every axis has a dimension scale."""
+
+    def __init__(self, file: h5py.File) -> None:
+        self._file = file
+        self._scales: dict[str, h5py.Dataset] = {}
+        self._text: dict[str, list[str]] = {}
+
+    def add(self, path: str, values: Any, *axes: str) -> None:
+        values = np.ascontiguousarray(values)
+        if values.dtype == object:
+            self._text[path] = values.tolist()
+            # A C string ends at a NUL. The copy that fastnn reads keeps it.
+            cleaned = np.array([text.replace("\0", "\ufffd") for text in values], object)
+            dataset = self._file.create_dataset(path, data=cleaned, dtype=h5py.string_dtype())
+        else:
+            dataset = self._file.create_dataset(path, data=values)
+            dataset.attrs["crc32"] = np.uint32(zlib.crc32(values))
+        self.describe(dataset, *axes)
+
+    def describe(self, dataset: h5py.Dataset, *axes: str) -> None:
+        group, _, name = dataset.name.rpartition("/")
+        dataset.attrs.update(notes(name))
+        if dataset.dtype.kind == "f":
+            dataset.attrs["_FillValue"] = np.array([np.nan], dataset.dtype)
+        if axes == (name,):
+            dataset.make_scale(name)
+            self._scales[dataset.name] = dataset
+            return
+        for number, axis in enumerate(axes):
+            path = f"/{axis}" if axis in ("config", "trial") else f"{group}/{axis}"
+            if path not in self._scales:
+                length = dataset.shape[number]
+                self._scales[path] = self._file.create_dataset(path, (length,), ">f4")
+                self._scales[path].make_scale(_BARE_DIMENSION.format(length))
+            h5py.h5ds.attach_scale(dataset.id, self._scales[path].id, number)
+
+    def add_header(self, header: Header) -> None:
+        data = header.dataset
+        experiment = json.dumps(_describe(header)).encode()
+        self._file.attrs.update(
+            title=f"fastnn sweep of {data.name}".encode(errors="replace").decode(),
+            format_version=FORMAT_VERSION,
+            numerics_version=header.numerics_version,
+            fastnn_version=header.fastnn_version,
+            # Of fixed length, since HDF5 keeps other text in a heap that has no checksum.
+            experiment=np.bytes_(experiment),
+            experiment_crc32=np.uint32(zlib.crc32(experiment)),
+        )
+        self.add("config", np.arange(header.n_configs), "config")
+        for name, values in header.columns.items():
+            self.add(column_path(name), values, "config")
+        self.add("data/x", data.x, "row", "input")
+        self.add("data/y", data.y, "row", "target")
+        self.add("data/part", data.part, "row")
+        for side, columns, scaling in (
+            ("input", data.inputs, data.input_scaling),
+            ("target", data.targets, data.target_scaling),
+        ):
+            names = [name for column in columns for name in column.unit_names]
+            self.add(f"data/{side}_name", np.array(names, object), side)
+            self.add(f"data/{side}_offset", scaling.offset, side)
+            self.add(f"data/{side}_scale", scaling.scale, side)
+        if header.starts is not None:
+            self.add("data/starts", header.starts, "start", "weight")
+        self.add("integrity/run_order", header.run_order, "turn")
+        text = zlib.compress(json.dumps(self._text).encode(), 1)
+        self.add("integrity/text", np.frombuffer(text, np.uint8), "byte")
+
+
+def _describe(header: Header) -> dict[str, Any]:
+    data = header.dataset
+    return {
+        "options": asdict(header.options),
+        "source": header.source,
+        "data": {
+            "name": data.name,
+            "task": data.task,
+            "inputs": [asdict(column) for column in data.inputs],
+            "targets": [asdict(column) for column in data.targets],
+            "input_scaling": data.input_scaling.kind,
+            "target_scaling": data.target_scaling.kind,
+            "builtin": data.builtin,
+            "dropped_rows": int(data.dropped_rows),
+        },
+        "networks": [asdict(network) for network in header.networks],
+        "columns": {name: column_path(name) for name in header.columns},
+        "values": header.value_types,
+        "plugin_digests": header.plugin_digests,
+        "has_starts": header.starts is not None,
+        "fastnn_version": header.fastnn_version,
+    }

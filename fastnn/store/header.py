@@ -1,0 +1,91 @@
+"""Everything that a sweep knows before its first trial has run."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.data import Dataset
+from fastnn.engine import NUMERICS_VERSION
+from fastnn.experiment import Experiment, SweepOptions
+from fastnn.network import Network
+from fastnn.version import __version__
+
+Integers = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Header:
+    """An experiment as plain data, so that reading it needs no rule's code."""
+
+    dataset: Dataset
+    options: SweepOptions
+    starts: NDArray[np.floating] | None
+    networks: list[Network]
+    columns: dict[str, NDArray[Any]]
+    run_order: Integers
+    """The configurations, in the order in which they run."""
+    value_types: dict[str, str]
+    plugin_digests: dict[str, str]
+    source: dict[str, Any]
+    """Where the data and the starts came from, under an experiment file's keys."""
+    numerics_version: int = NUMERICS_VERSION
+    fastnn_version: str = __version__
+
+    @classmethod
+    def of(cls, experiment: Experiment, source: dict[str, Any]) -> "Header":
+        starts = experiment.starts
+        return cls(
+            dataset=experiment.dataset,
+            options=experiment.options,
+            starts=None if starts is None else starts[: experiment.trials],
+            networks=experiment.networks,
+            columns=experiment.columns,
+            run_order=np.concatenate([batch.configs for batch in experiment.batches]),
+            value_types={name: np.dtype(t).name for name, t in experiment.value_types.items()},
+            plugin_digests=experiment.plugin_digests,
+            source=source,
+        )
+
+    @property
+    def trials(self) -> int:
+        assert self.options.trials
+        return self.options.trials
+
+    @property
+    def n_configs(self) -> int:
+        return len(self.run_order)
+
+    @property
+    def recorded(self) -> int:
+        """How many of each configuration's first trials keep their trajectories."""
+        record = self.options.record
+        return min(int({"all": self.trials, "none": 0}.get(record, record)), self.trials)
+
+    @property
+    def validates(self) -> bool:
+        return "best_epoch" in self.value_types
+
+    @cached_property
+    def members(self) -> list[Integers]:
+        """Each network's configurations."""
+        network = self.columns["network"]
+        return np.split(np.argsort(network, kind="stable"), np.cumsum(np.bincount(network))[:-1])
+
+    @cached_property
+    def member(self) -> Integers:
+        """Each configuration's position among those of its network."""
+        return self._positions(np.arange(self.n_configs))
+
+    @cached_property
+    def turn(self) -> Integers:
+        """The same in the order of running, which is the order of the trajectories."""
+        return self._positions(self.run_order)
+
+    def _positions(self, order: Integers) -> Integers:
+        grouped = order[np.argsort(self.columns["network"][order], kind="stable")]
+        positions = np.empty(self.n_configs, np.int64)
+        positions[grouped] = np.concatenate([np.arange(len(m)) for m in self.members])
+        return positions

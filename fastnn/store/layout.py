@@ -1,0 +1,161 @@
+"""The arrays that grow as trials finish: their names and shapes, and where a block goes in them.
+
+Each is handled as a run of rows, a row being one trial or one recorded step.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.engine import Results
+from fastnn.engine.results import STATUS_NAMES
+from fastnn.store.header import Header, Integers
+
+FORMAT_VERSION = 1
+PAGE_BYTES = 1 << 16
+"""A checksum covers as many whole rows as fit in this."""
+PIECE_BYTES = 1 << 22
+"""How much is read at once where the whole may not fit in memory."""
+INDEX_NAMES = ("history_config", "history_trial", "history_start", "history_length")
+
+Write = tuple[str, int, NDArray[Any]]
+"""An array's name, a first row, and the rows to put there."""
+
+
+@dataclass(frozen=True)
+class Array:
+    dtype: np.dtype[Any]
+    axes: dict[str, int]
+    """Lengths by dimension. That of `step` is unknown until the end, and 0 here."""
+
+    @cached_property
+    def row_shape(self) -> tuple[int, ...]:
+        return (self.axes["weight"],) if "weight" in self.axes else ()
+
+    @cached_property
+    def row_bytes(self) -> int:
+        return self.dtype.itemsize * math.prod(self.row_shape)
+
+    @cached_property
+    def rows(self) -> int:
+        return math.prod(self.axes.values()) // math.prod(self.row_shape)
+
+    @property
+    def page_rows(self) -> int:
+        return max(PAGE_BYTES // self.row_bytes, 1)
+
+    @property
+    def piece_rows(self) -> int:
+        return max(PIECE_BYTES // self.row_bytes, 1)
+
+    @property
+    def is_ragged(self) -> bool:
+        return "step" in self.axes
+
+    def empty(self, rows: int) -> NDArray[Any]:
+        return np.empty((rows, *self.row_shape), self.dtype)
+
+
+class Layout:
+    def __init__(self, header: Header) -> None:
+        self.header = header
+        self.value_names = (*header.value_types, "epochs_to_goal")
+        self.step_names = {"epoch": "step_epoch", "passes": "step_passes", "loss": "loss_history"}
+        """The array of each part of a recorded step, in the engine's order."""
+        if header.validates:
+            self.step_names["validation_loss"] = "validation_loss_history"
+        if header.options.record_what == "weights":
+            self.step_names["weights"] = "weight_history"
+        self.arrays: dict[str, Array] = {}
+        grid = {"config": header.n_configs, "trial": header.trials}
+        self._add("trial", "int64", trial=header.trials)
+        for name in self.value_names:
+            self._add(name, header.value_types.get(name, "float64"), **grid)
+        for number in range(len(header.networks)):
+            self._add_network(number)
+
+    def _add(self, name: str, dtype: str, **axes: int) -> None:
+        self.arrays[name] = Array(np.dtype(dtype).newbyteorder("<"), axes)
+
+    def _add_network(self, number: int) -> None:
+        header, group = self.header, group_name(number)
+        members, weights = len(header.members[number]), header.networks[number].n_weights
+        dtype, trials = header.options.dtype, header.trials
+        self._add(f"{group}/final_weights", dtype, member=members, trial=trials, weight=weights)
+        if not header.recorded:
+            return
+        for name in INDEX_NAMES:
+            self._add(f"{group}/{name}", "int64", history=members * header.recorded)
+        for part, name in self.step_names.items():
+            if part == "weights":
+                self._add(f"{group}/{name}", dtype, step=0, weight=weights)
+            else:
+                self._add(f"{group}/{name}", "float64" if "loss" in part else "int64", step=0)
+
+    def group(self, config: int) -> str:
+        return group_name(self.header.columns["network"][config])
+
+    def histories(self, name: str) -> int:
+        """How many trajectories share the ragged array `name`."""
+        return self.arrays[f"{name.partition('/')[0]}/history_start"].rows
+
+    @property
+    def least_bytes(self) -> int:
+        """The size of the finished arrays if every recorded trial ends at its first step."""
+        return sum(
+            array.row_bytes * (self.histories(name) if array.is_ragged else array.rows)
+            for name, array in self.arrays.items()
+        )
+
+    def writes(self, block: Results, length: Callable[[str], int]) -> Iterator[Write]:
+        """Where a block's numbers go, given the `length` so far of each ragged array."""
+        header, config, trial = self.header, block.config, block.trial
+        group = self.group(int(config[0]))
+        converged = block.values["status"] == STATUS_NAMES.index("converged")
+        to_goal = np.where(converged, block.values["epochs"], np.nan)
+        if config[0] == header.run_order[0]:
+            yield "trial", int(trial[0]), trial[config == config[0]]
+        values = block.values | {"epochs_to_goal": to_goal}
+        yield from _scatter(config * header.trials + trial, values)
+        weights = {f"{group}/final_weights": block.weights}
+        yield from _scatter(header.member[config] * header.trials + trial, weights)
+        kept = np.flatnonzero(block.steps)
+        if len(kept):
+            first, steps = length(f"{group}/loss_history"), block.steps[kept]
+            index = (config[kept], trial[kept], first + np.cumsum(steps) - steps, steps)
+            yield from _scatter(
+                header.turn[config[kept]] * header.recorded + trial[kept],
+                {f"{group}/{name}": rows for name, rows in zip(INDEX_NAMES, index, strict=True)},
+            )
+            yield from self._step_writes(group, first, block.history)
+
+    def _step_writes(
+        self, group: str, first: int, history: Iterable[NDArray[np.float64]]
+    ) -> Iterator[Write]:
+        for piece in history:
+            for column, (part, name) in enumerate(self.step_names.items()):
+                rows = piece[:, column:] if part == "weights" else piece[:, column]
+                yield f"{group}/{name}", first, rows
+            first += len(piece)
+
+
+def group_name(network: int) -> str:
+    return f"network_{network:03d}"
+
+
+def runs(breaks: NDArray[np.bool_]) -> list[tuple[int, int]]:
+    """The spans of a sequence that is cut after each item for which `breaks` holds."""
+    return list(pairwise([0, *(np.flatnonzero(breaks) + 1).tolist(), len(breaks) + 1]))
+
+
+def _scatter(rows: Integers, columns: dict[str, NDArray[Any]]) -> Iterator[Write]:
+    spans = runs(np.diff(rows) != 1)
+    for name, values in columns.items():
+        for start, stop in spans:
+            yield name, int(rows[start]), values[start:stop]

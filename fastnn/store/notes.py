@@ -1,0 +1,67 @@
+"""The attributes that tell a reader in another tool what each variable holds."""
+
+from typing import Any
+
+import numpy as np
+
+from fastnn.engine.results import STATUS_NAMES
+
+_SCALED = "squared scaled target: see /data/target_scale"
+_NOTES: dict[str, tuple[str, str]] = {
+    "config": ("configuration number", ""),
+    "trial": ("trial number; the same trial starts alike under every rule", ""),
+    "status": ("how the trial ended", ""),
+    "epochs": ("epochs made, whatever the outcome", "1"),
+    "epochs_to_goal": ("epochs made when the goal first held; NaN unless converged", "1"),
+    "forward_passes": ("passes over the training rows that measured only the loss", "1"),
+    "gradient_passes": ("passes over the training rows that gave a gradient", "1"),
+    "jacobian_passes": ("passes over the training rows that gave a Jacobian", "1"),
+    "best_epoch": ("epoch of the lowest validation error", "1"),
+    "cpu_seconds": ("processor time of all the configuration's trials", "s"),
+    "label": ("the rule as typed, then whatever else varies in the sweep", ""),
+    "rule_spec": ("the rule with every parameter", ""),
+    "network": ("number of the network_NNN group that holds the weights", ""),
+    "final_weights": ("weights that the trial ended with", ""),
+    "member_config": ("configuration number of each member", ""),
+    "layer": ("layer of the unit that the weight feeds, from 1", ""),
+    "unit": ("unit that the weight feeds, from 1", ""),
+    "source": ("unit that the weight comes from, from 1; 0 is the bias", ""),
+    "history_config": ("configuration of each recorded trial", ""),
+    "history_trial": ("number of each recorded trial", ""),
+    "history_start": ("position of each recorded trial's first step, from 0", ""),
+    "history_length": ("steps of each recorded trial", ""),
+    "step_epoch": ("epochs made at each step", "1"),
+    "step_passes": ("passes made at each step", "1"),
+    "loss_history": ("training sum of squared errors; recorded trials end to end", _SCALED),
+    "validation_loss_history": ("validation loss; recorded trials end to end", ""),
+    "weight_history": ("weights at each step; recorded trials end to end", ""),
+    "x": ("inputs as the network sees them: (raw - input_offset) / input_scale", ""),
+    "y": ("targets as the network sees them: (raw - target_offset) / target_scale", ""),
+    "part": ("part of the split that each row belongs to", ""),
+    "starts": ("initial weights that the user gave", ""),
+    "page_crc32": ("CRC-32 of each page of the arrays that have a first_page", ""),
+    "text": ("the text variables again, as zlib-compressed JSON", ""),
+}
+_MEASURES = {
+    "sse": ("sum of squared errors", _SCALED),
+    "cross_entropy": ("mean cross-entropy", "nat"),
+    "accuracy": ("share classified correctly", "1"),
+}
+_FLAGS = {"status": STATUS_NAMES, "part": ("train", "validation", "test")}
+
+
+def notes(name: str) -> dict[str, Any]:
+    long_name, units = _NOTES.get(name, ("", ""))
+    part, _, measure = name.partition("_")
+    if measure in _MEASURES:
+        what, units = _MEASURES[measure]
+        long_name = f"{what} of the {part} rows, at the final weights"
+    found: dict[str, Any] = {"long_name": long_name} if long_name else {}
+    if units:
+        found["units"] = units
+    if name in _FLAGS:
+        found["flag_values"] = np.arange(len(_FLAGS[name]), dtype=np.int8)
+        found["flag_meanings"] = " ".join(_FLAGS[name])
+    if name == "history_length":
+        found["sample_dimension"] = "step"
+    return found

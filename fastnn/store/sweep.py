@@ -1,0 +1,268 @@
+"""A sweep's results, read lazily."""
+
+import operator
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.engine import NUMERICS_VERSION
+from fastnn.engine.results import STATUS_NAMES
+from fastnn.errors import FastnnError, InputError, unknown
+from fastnn.experiment import Experiment, SweepOptions, build
+from fastnn.store.layout import runs
+from fastnn.store.stored import Stored
+from fastnn.store.trajectories import Trajectory, recorded, replayed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Config = int | np.integer | str
+"""A configuration's number or label."""
+Trials = Sequence[int] | NDArray[np.integer]
+
+
+class Sweep:
+    """Finished, running or cut short. Of each configuration, the first `done` trials are in."""
+
+    def __init__(self, stores: list[Stored], path: Path | None = None, plugin: Any = ()) -> None:
+        self._stores = stores
+        header = self._header = stores[0].header
+        self._plugin = SweepOptions(plugin=plugin).plugin
+        self._experiment: Experiment | None = None
+        self.path = path
+        self.dataset = header.dataset
+        self.options = header.options
+        self.networks = header.networks
+        self.n_configs = header.n_configs
+        self.trials = header.trials
+        self.recorded = header.recorded
+        """How many of each configuration's first trials have stored trajectories."""
+        self.plugin_digests = header.plugin_digests
+        self.numerics_version = header.numerics_version
+        self.value_names = stores[0].layout.value_names
+        self._holder = np.argmax([store.done for store in stores], axis=0)
+        self.done: NDArray[np.int64] = np.choose(self._holder, [store.done for store in stores])
+        self.seconds = np.choose(self._holder, [store.seconds for store in stores])
+        """Processor time of each configuration's finished trials."""
+        self.configs: dict[str, NDArray[Any]] = header.columns | {"cpu_seconds": self.seconds}
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str], plugin: Any = ()) -> Self:
+        """`plugin` names the files of any plug-in rules, which only a replay needs."""
+        from fastnn.store.opening import open_stores
+
+        path = Path(path).expanduser()
+        return cls(open_stores(path), path, plugin)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.path is None:
+            return type(self), (self._stores, None, self._plugin)
+        return type(self).open, (self.path.absolute(), self._plugin)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Let go of the file now, rather than when the sweep is collected. It is never locked."""
+        if self.path is not None:
+            self._stores = []
+
+    def __repr__(self) -> str:
+        total = self.n_configs * self.trials
+        return (
+            f"<Sweep of {self.dataset.name}: {self.n_configs:,} configurations, "
+            f"{int(self.done.sum()):,} of {total:,} trials done>"
+        )
+
+    @property
+    def is_complete(self) -> bool:
+        return bool((self.done == self.trials).all())
+
+    def find_config(self, config: Config) -> int:
+        """The number of a configuration, given its number, its label, or its rule if unique."""
+        if isinstance(config, str) and not config.strip().removeprefix("-").isdecimal():
+            return self._find_label(config.strip())
+        number = int(config) if isinstance(config, str) else operator.index(config)
+        if not 0 <= number < self.n_configs:
+            raise InputError(f"no configuration {number}; they run from 0 to {self.n_configs - 1}")
+        return number
+
+    def _find_label(self, label: str) -> int:
+        for column in ("label", "rule_spec", "rule"):
+            matches = np.flatnonzero(self.configs[column] == label)
+            if len(matches) == 1:
+                return int(matches[0])
+            if len(matches):
+                listed = ", ".join(f"{c} ({self.configs['label'][c]})" for c in matches[:5])
+                raise InputError(
+                    f"{label!r} fits {len(matches)} configurations; give a number, such as {listed}"
+                )
+        more = [f"or a number up to {self.n_configs - 1}"]
+        raise unknown("configuration", label, [*self.configs["label"][:12], *more])
+
+    def _store(self, config: int) -> Stored:
+        if not self._stores:
+            raise FastnnError(f"{self.path} has been closed; open it again")
+        return self._stores[self._holder[config]]
+
+    def _finished(self, config: int, trials: Trials | None) -> NDArray[np.int64]:
+        done = int(self.done[config])
+        numbers = np.arange(done) if trials is None else np.asarray(trials)
+        if numbers.size and numbers.dtype.kind not in "iu":
+            raise InputError(f"trials go by whole numbers from 0 to {self.trials - 1}: {trials!r}")
+        for trial in numbers[(numbers < 0) | (numbers >= done)]:
+            if 0 <= trial < self.trials:
+                raise InputError(
+                    f"trial {trial} of configuration {config} has not finished; {done:,} have"
+                )
+            raise InputError(f"no trial {trial}; they run from 0 to {self.trials - 1}")
+        return numbers.astype(np.int64)
+
+    def values(
+        self, name: str, config: Config | None = None, span: slice = slice(None)
+    ) -> NDArray[Any]:
+        """One of `value_names` for a configuration's finished trials, or for a `span` of them.
+
+        With no configuration the shape is (config, trial), and an unfinished trial has status 0,
+        -1 for a count and NaN for the rest.
+        """
+        if name not in self.value_names:
+            raise unknown("value", name, self.value_names)
+        if config is not None:
+            number = self.find_config(config)
+            start, stop, step = span.indices(self.done[number])
+            if step != 1:
+                return self.values(name, number)[span]
+            return self._store(number).values(name, number, start, max(start, stop))
+        store, shape = self._store(0), (self.n_configs, self.trials)
+        if self.is_complete and not self._holder.any():
+            return store.read(name, 0, shape[0] * shape[1]).reshape(shape)[:, span]
+        dtype = store.layout.arrays[name].dtype
+        grid = np.full(shape, np.nan if dtype.kind == "f" else -(name != "status"), dtype)
+        for number in np.flatnonzero(self.done):
+            grid[number, : self.done[number]] = self.values(name, number)
+        return grid[:, span]
+
+    def final_weights(
+        self, config: Config = 0, trials: int | np.integer | Trials | None = None
+    ) -> NDArray[np.floating]:
+        """One row for each of `trials` (default: all finished), or one trial's vector."""
+        if isinstance(trials, int | np.integer):
+            return self.final_weights(config, [int(trials)])[0]
+        number = self.find_config(config)
+        store, numbers = self._store(number), self._finished(number, trials)
+        if not len(numbers):
+            return store.weights(number, 0, 0)
+        parts = [
+            store.weights(number, int(numbers[low]), int(numbers[high - 1]) + 1)
+            for low, high in runs(np.diff(numbers) != 1)
+        ]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def trajectory(
+        self, config: Config, trial: int, weights: bool = False, every: int | None = None
+    ) -> Trajectory:
+        """A trial's path: as stored, or else replayed and checked against its stored result.
+
+        It has every `every`th epoch and the last. The default is the sweep's `record_every`.
+        """
+        (found,) = self.trajectories(config, [trial], weights, every)
+        return found
+
+    def trajectories(
+        self, config: Config, trials: Trials, weights: bool = False, every: int | None = None
+    ) -> Iterator[Trajectory]:
+        """The same for many trials in turn, a few at a time in memory."""
+        number = self.find_config(config)
+        store, numbers = self._store(number), self._finished(number, trials)
+        every = self.options.record_every if every is None else every
+        SweepOptions(record_every=every)
+        has_weights = self.options.record_what == "weights"
+        suits = every == self.options.record_every and (has_weights or not weights)
+        for is_stored, group in groupby(numbers.tolist(), lambda t: suits and t < self.recorded):
+            chosen = list(group)
+            if is_stored:
+                for low, high in runs(np.diff(chosen) != 1):
+                    yield from recorded(store, number, chosen[low], chosen[high - 1] + 1, weights)
+            else:
+                experiment = self._replayable()
+                for low, high in store.trial_spans(number, 0, len(chosen)):
+                    yield from replayed(experiment, store, number, chosen[low:high], weights, every)
+
+    def histories(self, config: Config) -> Iterator[Trajectory]:
+        """A configuration's recorded trials, without weights, in bounded memory."""
+        number = self.find_config(config)
+        count = min(int(self.done[number]), self.recorded)
+        return recorded(self._store(number), number, 0, count, weights=False)
+
+    def experiment(self) -> Experiment:
+        """The experiment, ready to run. A file never loads a plug-in: `open` must be given it."""
+        if self._experiment is None:
+            if self.plugin_digests and not self._plugin:
+                raise InputError(
+                    f"this needs the code of the plug-in rule {', '.join(self.plugin_digests)}, "
+                    "which a sweep file does not hold; name its file with --plugin"
+                )
+            options = replace(self.options, plugin=self._plugin)
+            experiment = build(self.dataset, options, self._header.starts)
+            for name, digest in self.plugin_digests.items():
+                if experiment.plugin_digests.get(name) != digest:
+                    raise InputError(
+                        f"the source of the plug-in rule {name} has changed since the sweep; "
+                        "give --plugin the file as it was"
+                    )
+            self._experiment = experiment
+        return self._experiment
+
+    def _replayable(self) -> Experiment:
+        if self.numerics_version != NUMERICS_VERSION:
+            raise FastnnError(
+                f"cannot replay: the sweep has numerics_version {self.numerics_version} and this "
+                f"fastnn computes version {NUMERICS_VERSION}; use fastnn "
+                f"{self._header.fastnn_version}, or run the sweep again"
+            )
+        return self.experiment()
+
+    def table(self, configs: Iterable[Config] | None = None) -> "pd.DataFrame":
+        """One row for each finished trial, with its configuration's settings."""
+        chosen = range(self.n_configs) if configs is None else map(self.find_config, configs)
+        return self.frame([(config, 0, int(self.done[config])) for config in chosen])
+
+    def frame(self, spans: Sequence[tuple[int, int, int]]) -> "pd.DataFrame":
+        """The rows of `table` for spans of finished trials, each (config, start, stop)."""
+        import pandas as pd
+
+        spans = spans or [(0, 0, 0)]
+        config = np.repeat([span[0] for span in spans], [stop - start for _, start, stop in spans])
+        columns: dict[str, Any] = {
+            "config": config,
+            "trial": np.concatenate([np.arange(start, stop) for _, start, stop in spans]),
+        }
+        results = {
+            name: np.concatenate([self.values(name, c, slice(a, b)) for c, a, b in spans])
+            for name in self.value_names
+        }
+        for name, values in self._header.columns.items():
+            title = f"setting_{name}" if name in results or name in columns else name
+            if values.dtype == object:
+                present, position = np.unique(config, return_inverse=True)
+                columns[title] = pd.Categorical(values[present]).take(position)
+            else:
+                columns[title] = values[config]
+        results["status"] = pd.Categorical.from_codes(results["status"] - 1, STATUS_NAMES[1:])
+        return pd.DataFrame(columns | results, copy=False)
+
+    def to_toml(self) -> str:
+        """An experiment file that repeats this sweep."""
+        from fastnn.experiment.toml import experiment_text
+
+        return experiment_text(self._header.source, self.options)

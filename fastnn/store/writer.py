@@ -1,0 +1,117 @@
+"""Adding blocks to an unfinished sweep, and turning it into the finished file."""
+
+import os
+import zlib
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+
+from fastnn.engine import Results
+from fastnn.store.checked import EXTENT
+from fastnn.store.files import Disk
+from fastnn.store.hdf5_write import header_image, plan_offsets, sweep_image
+from fastnn.store.header import Header
+from fastnn.store.journal import Entry, read_entries
+from fastnn.store.layout import PIECE_BYTES
+from fastnn.store.stored import progress_of
+from fastnn.store.unfinished import ARRAYS, DATA_FILES, DRAFT, HEADER, JOURNAL, SPOOL, Unfinished
+
+_CREATE = os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_SECONDS_WORTH_A_SYNC = 10
+"""A sweep that cost less is quicker to repeat than the system is to write it out by itself."""
+
+
+def begin(folder: Path, header: Header, marker: str | None) -> None:
+    for name in (*DATA_FILES, JOURNAL, *([marker] if marker else [])):
+        (folder / name).write_bytes(b"")
+    draft = Disk(folder / DRAFT, _CREATE)
+    header_image(header).stamp(draft)
+    draft.path.replace(folder / HEADER)
+
+
+class Writer:
+    """Goes on from the last block whose bytes are all intact. The caller holds the lock."""
+
+    def __init__(self, folder: Path, header: Header) -> None:
+        sweep = self._sweep = Unfinished(folder, header, os.O_RDWR)
+        # After a power cut, the journal may have reached the disk ahead of the data.
+        entries = list(takewhile(sweep.is_intact, read_entries(sweep.journal)))
+        sweep.load(entries)
+        self._journal_end = sum(entry.size for entry in entries)
+        sweep.journal.truncate(self._journal_end)
+        self._numbers = {name: number for number, name in enumerate(sweep.names)}
+        self._lengths = {name: sweep.length(name) for name in sweep.names}
+        self._spool_end = sweep.files[SPOOL].size
+        self._offsets = plan_offsets(sweep.layout)
+        if not sweep.fits(self._offsets):
+            # Another release of HDF5 began it. Spool the rest, and copy it all at the end.
+            self._offsets = {}
+        self.done = sweep.done
+
+    def append(self, block: Results) -> None:
+        sweep, extents = self._sweep, []
+        for name, first, rows in sweep.layout.writes(block, self._lengths.__getitem__):
+            array = sweep.layout.arrays[name]
+            rows = np.ascontiguousarray(rows, array.dtype)
+            if name in self._offsets:
+                file, offset = ARRAYS, self._offsets[name] + first * array.row_bytes
+            else:
+                file, offset = SPOOL, self._spool_end
+                self._spool_end += rows.nbytes
+            sweep.files[file].write(offset, rows)
+            # Cut at the finished file's pages, so that most checksums need computing only once.
+            end = self._lengths[name] = first + len(rows)
+            size, number = array.page_rows, self._numbers[name]
+            for page in range(first - first % size, end, size):
+                start, stop = max(page, first), min(page + size, end)
+                crc = zlib.crc32(rows[start - first : stop - first])
+                at = offset + (start - first) * array.row_bytes
+                extents.append((start, stop, at, crc, number, file))
+        entry = Entry(progress_of(block), np.array(extents, EXTENT))
+        sweep.journal.write(self._journal_end, entry.encode())
+        self._journal_end += entry.size
+        sweep.advance(entry.progress)
+
+    def finish(self, path: Path) -> None:
+        """Put the whole file at `path`. It can be cut short at any point and done again."""
+        sweep = self._sweep
+        sweep.load(read_entries(sweep.journal))
+        assert (sweep.done == sweep.header.trials).all()
+        lengths = {name: sweep.length(name) for name in sweep.names}
+        crcs = {name: self._page_crcs(name) for name in sweep.names}
+        image, offsets = sweep_image(sweep.layout, lengths, crcs, sweep.seconds)
+        in_place = sweep.fits(offsets)
+        target = sweep.files[ARRAYS] if in_place else Disk(sweep.path / DRAFT, _CREATE)
+        for name in sweep.names:
+            self._copy(name, target, offsets[name])
+        image.stamp(target)
+        if path.exists() or sweep.seconds.sum() > _SECONDS_WORTH_A_SYNC:
+            os.fsync(target.descriptor)
+        if path.exists():
+            target.path.chmod(path.stat().st_mode)
+        target.path.replace(path)
+
+    def _page_crcs(self, name: str) -> list[int]:
+        sweep = self._sweep
+        rows, size = sweep.length(name), sweep.layout.arrays[name].page_rows
+        extents = sweep.extents(name)
+        starts = np.arange(0, rows, size)
+        stops = np.minimum(starts + size, rows)
+        leading = extents[np.searchsorted(extents["start"], starts)]
+        crcs = leading["crc"].tolist()
+        for page in np.flatnonzero(leading["stop"] != stops):
+            crcs[page] = zlib.crc32(sweep.read(name, int(starts[page]), int(stops[page])))
+        return crcs
+
+    def _copy(self, name: str, target: Disk, origin: int) -> None:
+        sweep, buffer = self._sweep, np.empty(PIECE_BYTES, np.uint8)
+        row_bytes = sweep.layout.arrays[name].row_bytes
+        for file, offset, start, stop in sweep.stretches(name, sweep.extents(name)):
+            if file is target:
+                continue
+            size = (stop - start) * row_bytes
+            for copied in range(0, size, PIECE_BYTES):
+                piece = buffer[: size - copied]
+                file.read_into(offset + copied, piece)
+                target.write(origin + start * row_bytes + copied, piece)
