@@ -44,15 +44,26 @@ class Task:
         return self.folder / f"{self.cell.workload.name}.npy"
 
     @property
+    def start_count(self) -> int:
+        return len(np.load(self.starts_path, mmap_mode="r"))
+
+    @property
     def output_path(self) -> Path:
         return self.folder / "output"
 
-    def starts(self, trials: int | None = None) -> np.ndarray:
+    def starts(self, trials: int) -> np.ndarray:
         return np.asarray(np.load(self.starts_path, mmap_mode="r")[:trials], dtype=self.cell.dtype)
 
     @property
     def patterns(self) -> tuple[np.ndarray, ...]:
         return tuple(np.ascontiguousarray(a, self.cell.dtype) for a in self.cell.workload.patterns)
+
+
+class Lanes(NamedTuple):
+    """fastnn's own counts: the lanes' useful share, and the losses taken in an epoch."""
+
+    occupancy: float
+    probes: float
 
 
 class Outcome(NamedTuple):
@@ -61,6 +72,7 @@ class Outcome(NamedTuple):
     epochs: np.ndarray
     weights: np.ndarray
     seconds: float
+    lanes: Lanes | None = None
 
 
 # (trials, max_epochs, goal_sse) -> Outcome. No SSE is below a goal of 0.

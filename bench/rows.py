@@ -1,0 +1,78 @@
+"""Run a cell's contenders in turn, and set their figures side by side."""
+
+from pathlib import Path
+from typing import Any
+
+from bench import agreement
+from bench.cost import epoch_cost
+from bench.peers import PEERS
+from bench.task import Cell
+from bench.timing import Timing
+from bench.workers import Workers
+
+_MEASURE = "bench.timing:measure"
+
+
+def run_cell(
+    cell: Cell, workers: Workers, folder: Path, seconds: float, peaks: dict[str, float]
+) -> dict[str, Any]:
+    threads = cell.threads
+    task = workers.call("fastnn", threads, "bench.subject:resolve", cell, folder)
+    ours = workers.call("fastnn", threads, _MEASURE, "bench.subject:enter", task, seconds)
+    is_grid = "rule" in cell.sweep_options
+    cost = epoch_cost(cell.workload, cell.rule, ours.lanes.probes)
+    peak = None if is_grid or not peaks else peaks[cell.dtype] * threads / cost
+
+    peers = {}
+    for name in cell.peers:
+        theirs = workers.call(name, threads, _MEASURE, PEERS[name][0], task, seconds)
+        if theirs:
+            peers[name] = {
+                **_figures(theirs, peak),
+                "ratio": ours.epochs_per_second / theirs.epochs_per_second,
+                "agreement": agreement.compare(task, ours, theirs),
+            }
+    fastest = min(peers, key=lambda name: peers[name]["ratio"], default=None)
+    return {
+        "section": cell.section,
+        "workload": cell.workload.name,
+        "layers": "-".join(map(str, cell.workload.sizes)),
+        "patterns": len(cell.workload.patterns[0]),
+        "rule": cell.rule,
+        "params": {name: str(value) for name, value in task.params.items()},
+        "max_epochs": cell.max_epochs,
+        "goal_sse": cell.goal_sse,
+        "dtype": cell.dtype,
+        "threads": threads,
+        "sweep_options": cell.sweep_options,
+        "note": cell.note,
+        "is_baseline": cell.is_baseline,
+        "fastnn": {**_figures(ours, peak), "occupancy": ours.lanes.occupancy},
+        "peers": peers,
+        "fastest_peer": fastest,
+        "ratio": peers[fastest]["ratio"] if fastest else None,
+    }
+
+
+def _figures(timing: Timing, peak_epochs_per_second: float | None) -> dict[str, Any]:
+    rate = timing.epochs_per_second
+    return {
+        "variant": timing.variant,
+        "trials": timing.trials,
+        "epochs": timing.epochs,
+        "seconds": timing.seconds,
+        "setup_seconds": timing.setup_seconds,
+        "trials_per_second": timing.trials / timing.seconds,
+        "epochs_per_second": rate,
+        "share_of_peak": peak_epochs_per_second and rate / peak_epochs_per_second,
+        "peak_megabytes": timing.peak_megabytes,
+    }
+
+
+def problems(rows: list[dict[str, Any]]) -> list[str]:
+    return [
+        f"{row['section']}, {row['workload']}, {row['rule']}, {name}: {problem}"
+        for row in rows
+        for name, peer in row["peers"].items()
+        if (problem := peer["agreement"]["problem"])
+    ]
