@@ -57,7 +57,7 @@ class Loop:
     page: Page
 
     goal: RealArray
-    """The goal, and what to divide the SSE by before comparing."""
+    """One number, for the SSE or for the largest error."""
     goal_is_max_error: int
     max_epochs: int
     max_passes: int

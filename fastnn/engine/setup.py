@@ -48,7 +48,7 @@ def kernel_name(batch: Batch) -> str:
     def name(part: Any) -> Any:
         if not callable(part):
             return part
-        closed_over = [name(cell.cell_contents) for cell in getattr(part, "__closure__", 0) or ()]
+        closed_over = [name(cell.cell_contents) for cell in getattr(part, "__closure__", ()) or ()]
         return part.__module__, part.__qualname__, closed_over
 
     parts = [batch.rule.params, *(v for k, v in vars(batch.update).items() if k != "quorum")]
@@ -61,12 +61,12 @@ def shared_fields(batch: Batch) -> Shared:
     own = [name for name in fields(batch.rule.params) if name in batch.numbers]
     zeros = np.zeros(len(batch.configs))
     columns = [batch.numbers.get(name, zeros) for name in (*SETTINGS, *own)]
-    divisor = batch.shape.n_rows if stopping.measure == "mse" else 1
+    goal = stopping.goal * (batch.shape.n_rows if stopping.measure == "mse" else 1)
     loop: Shared = {
         "at.n": network.n_weights,
         **prefixed("at.tiles.net", net_fields(network)),
         **prefixed("at.train", batch.patterns.tiled("train", batch.dtype)),
-        "goal": np.array([stopping.goal, divisor], batch.dtype),
+        "goal": np.array([goal], batch.dtype),
         "goal_is_max_error": stopping.measure == "max-error",
         "max_epochs": stopping.max_epochs,
         "max_passes": stopping.max_passes,

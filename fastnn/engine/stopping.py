@@ -2,7 +2,7 @@
 
 from fastnn.engine.lane import Loop, passes_made
 from fastnn.lanes import Ints, Mask, Vector, any_lane, copy, fill, fma, is_finite, kernel, only
-from fastnn.lanes.faces import active, same_bits, select, tail
+from fastnn.lanes.faces import TILE, active, fold, same_bits, select, stack, tail
 from fastnn.network.passes import measure, objective
 from fastnn.rules.trial import CAPPED, CONVERGED, DIVERGED, EARLY_STOPPED, PENDING, STALLED
 
@@ -60,10 +60,10 @@ def outcome(loop: Loop, carried: Vector) -> Ints:
             status = select(at.epoch - loop.best_epoch >= loop.patience, EARLY_STOPPED, status)
     status = select(_fixed_point(loop, carried), STALLED, status)
     status = select(at.verdict != PENDING, at.verdict, status)
-    error = at.tiles.max_error if loop.goal_is_max_error else at.tiles.sse / loop.goal[1]
+    error = at.tiles.max_error if loop.goal_is_max_error else at.tiles.sse
     status = select(error < loop.goal[0], CONVERGED, status)
     # Saturated units can hide an infinite weight from the loss, but infinity times 0 is NaN.
-    witness = at.loss
-    for k in range(at.n):
-        witness = fma(at.w[k], 0.0, witness)
-    return select(is_finite(witness), status, fill(status, DIVERGED))
+    witness = stack(at.w, 0, 1)
+    for k in range(TILE, at.n, TILE):
+        witness = fma(stack(at.w, k, 1), 0.0, witness)
+    return select(is_finite(fold(at.loss, witness, 0.0)), status, fill(status, DIVERGED))

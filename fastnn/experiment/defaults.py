@@ -36,12 +36,12 @@ def _builtin(dataset: Dataset) -> dict[str, Any]:
 
 
 def _table(dataset: Dataset) -> dict[str, Any]:
-    output = "linear"
-    if dataset.task == "classification":
-        if dataset.y.min() < 0:
-            output = "tanh"
-        else:
-            output = "softmax" if is_one_hot(dataset) else "logistic"
+    if dataset.task == "regression":
+        output = "linear"
+    elif is_one_hot(dataset):
+        output = "softmax"
+    else:
+        output = "tanh" if dataset.y.min() < 0 else "logistic"
     return {
         "hidden": 10,
         "activation": "tanh",

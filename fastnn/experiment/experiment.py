@@ -107,7 +107,7 @@ class Experiment:
         """
         configurations = [self.configuration(config) for config in range(self.n_configs)]
         position = {network: number for number, network in enumerate(self.networks)}
-        rows = {
+        rows: dict[str, list[Any]] = {
             "label": self._labels(configurations),
             "rule": [c.rule.name for c in configurations],
             "rule_spec": [c.rule_spec for c in configurations],

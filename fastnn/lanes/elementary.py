@@ -16,7 +16,7 @@ from fastnn.lanes.faces import (
     select,
 )
 
-LN2 = math.log(2)
+LOG2_E = 1.4426950408889634
 # ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
 LN2_HIGH = 0.693359375
 LN2_LOW = -2.1219444005469057e-4
@@ -26,48 +26,48 @@ ROUND_SINGLE = 1.5 * 2**23 + 127
 
 
 @kernel
-def _exp_parts(x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """`(scale, even, odd)` with `exp(x) = scale * (even + odd) / (even - odd)`.
+def _power_of_two(x: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """`2^x = scale * (even + r * odd) / (even - r * odd)`, as (scale, even, odd, r).
 
     `x` is clamped where the square of the result is still a normal number.
     """
     single = is_single(x)
-    limit = 40.0 if single else 345.0
+    limit = 60.0 if single else 500.0
     rounder = ROUND_SINGLE if single else ROUND_DOUBLE
     x = at_most(at_least(x, -limit), limit)
-    biased = fma(x, 1 / LN2, rounder)
-    power = biased - rounder
-    r = fma(power, -LN2_LOW, fma(power, -LN2_HIGH, x))
+    biased = x + rounder
+    r = x - (biased - rounder)
     r2 = r * r
-    # odd / even is fitted to tanh(r / 2) on |r| < ln(2) / 2: to 1e-9, and to 1.4e-17.
+    # r * odd / even is fitted to tanh(r ln(2) / 2) on |r| < 1/2: to 1e-9, and to 1.4e-17.
     if single:
-        even = fma(r2, 0.09997760414868556, 1.0)
-        odd = fma(r2, 0.008322176899032516, 0.5)
+        even = fma(r2, 0.048034541237556856, 1.0)
+        odd = fma(r2, 0.002771490065590612, 0.34657359027997264)
     else:
-        even = fma(fma(r2, 0.0009917419657173956, 0.11110789540903851), r2, 1.0)
-        odd = fma(fma(r2, 3.304200739576927e-05, 0.013887281037853989), r2, 0.5)
-    return low_bits_as_exponent(biased), even, odd * r
+        even = fma(fma(r2, 0.00022892885442535598, 0.05338212321938085), r2, 1.0)
+        odd = fma(r2, 5.286810322634499e-06, 0.004624806934703784)
+        odd = fma(odd, r2, 0.34657359027997264)
+    return low_bits_as_exponent(biased), even, odd, r
 
 
 @kernel
 def exp(x: Lanes) -> Lanes:
-    scale, even, odd = _exp_parts(x)
-    return scale * ((even + odd) / (even - odd))
+    scale, even, odd, r = _power_of_two(x * LOG2_E)
+    return scale * (fma(r, odd, even) / fma(-r, odd, even))
 
 
 @kernel
-def logistic(a: Lanes) -> Lanes:
-    """One division serves both the exponential and the logistic."""
-    scale, even, odd = _exp_parts(a)
-    rising = scale * (even + odd)
-    return rising / (rising + (even - odd))
+def logistic(a: Lanes, slope: Lanes) -> Lanes:
+    """Of `slope * a`. One division serves the exponential too."""
+    scale, even, odd, r = _power_of_two(a * (slope * -LOG2_E))
+    below = fma(-r, odd, even)
+    return below / fma(scale, fma(r, odd, even), below)
 
 
 @kernel
-def tanh_of_half(a: Lanes) -> Lanes:
-    """`tanh(a / 2)`, arranged so that nothing cancels near 0."""
-    scale, even, odd = _exp_parts(a)
-    below, above = scale - 1.0, scale + 1.0
+def tanh(a: Lanes, slope: Lanes) -> Lanes:
+    """The same for tanh, arranged so that nothing cancels near 0."""
+    scale, even, odd, r = _power_of_two(a * (slope * (2.0 * LOG2_E)))
+    below, above, odd = scale - 1.0, scale + 1.0, r * odd
     return fma(below, even, above * odd) / fma(above, even, below * odd)
 
 

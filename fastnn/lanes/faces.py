@@ -192,6 +192,16 @@ def gather(array: RealArray, indices: Ints, offset: int) -> Lanes:
     return _compiled_only()
 
 
+def untiled(vector: Vector) -> Vector:
+    """The same memory, a pattern at a time."""
+    return _compiled_only()
+
+
+def tile_size(vector: Vector) -> int:
+    """`TILE` for a vector of tiles, and 1 for any other."""
+    return _compiled_only()
+
+
 def tail(vector: Vector, start: int) -> Vector:
     """`vector[start:]`, without a copy."""
     return _compiled_only()

@@ -1,19 +1,21 @@
 """Activations and their derivatives, applied to a whole layer in place."""
 
 from fastnn.lanes import Lanes, Vector, at_least, fill, fma, kernel, select
-from fastnn.lanes.elementary import exp, logistic, tanh_of_half
+from fastnn.lanes.elementary import exp, logistic, tanh
+from fastnn.lanes.faces import tile_size, untiled
 from fastnn.network.shape import LOGISTIC, RELU, SOFTMAX, SOFTSIGN, TANH
 
 
 @kernel
 def activate(kind: int, slope: Lanes, z: Vector, units: int) -> None:
+    # A pattern at a time: a whole tile's temporaries would not fit in the registers.
+    each, count = untiled(z), units * tile_size(z)
     if kind == LOGISTIC:
-        for j in range(units):
-            z[j] = logistic(slope * z[j])
+        for j in range(count):
+            each[j] = logistic(each[j], slope)
     elif kind == TANH:
-        twice = slope + slope
-        for j in range(units):
-            z[j] = tanh_of_half(twice * z[j])
+        for j in range(count):
+            each[j] = tanh(each[j], slope)
     elif kind == RELU:
         for j in range(units):
             z[j] = at_least(z[j], 0.0)
@@ -26,7 +28,10 @@ def activate(kind: int, slope: Lanes, z: Vector, units: int) -> None:
             largest = at_least(largest, z[j])
         total = fill(z, 0.0)
         for j in range(units):
-            z[j] = exp(z[j] - largest)
+            z[j] -= largest
+        for j in range(count):
+            each[j] = exp(each[j])
+        for j in range(units):
             total += z[j]
         share = 1.0 / total
         for j in range(units):

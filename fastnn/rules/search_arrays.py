@@ -51,7 +51,8 @@ def v_search(phi: Callable[[float], float], **limits: float) -> LineSearch:
     field = {path: layout.view(memory, path).ravel() for path in layout.offsets}
     for name in LIMITS:
         field[f"p.{name}"][0] = limits.get(name, cg.RULE.parameters[name].default)
-    tried, losses = [0.0], []
+    tried = [0.0]
+    losses: list[float] = []
     while not field["done"][0]:
         table = layout.table({"begun": len(losses)})
         losses.append(float(phi(tried[-1])))

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
+from llvmlite.ir import IRBuilder as Builder
+from llvmlite.ir import Value
 from numba.core import cgutils, types
 from numba.extending import lower_cast
 
 from fastnn.lanes import faces
 from fastnn.lanes.llvm.types import ELEMENTS, I1, I32, I64, LanesType, VectorType, define, on_gpu
-
-Builder, Value = ir.IRBuilder, ir.Value
 
 
 def shuffle(builder: Builder, vector: Value, picks: list[int]) -> Value:

@@ -1,5 +1,6 @@
 """From kernel functions to object code. Every compiler option is set here."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -16,7 +17,11 @@ from fastnn.lanes.llvm.memory import define_opener
 from fastnn.lanes.llvm.pipeline import CollectingCompiler
 
 # No fastmath: it would fuse and reorder differently for each width, and delete NaN checks.
-OPTIONS = {"error_model": "numpy", "_nrt": False, "pipeline_class": CollectingCompiler}
+OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "_nrt": False,
+    "pipeline_class": CollectingCompiler,
+}
 
 
 def register_pending() -> None:
@@ -57,7 +62,19 @@ def object_code(body: Callable[[Any], None], frame: type, form: Format) -> bytes
     passes = llvm.create_pass_builder(target, tuning)
     passes.getModulePassManager().run(module, passes)
     _refuse_library_calls(module)
+    if "+avx512f" not in machine.processor()[1]:
+        module = llvm.parse_assembly(_without_masked_stores(str(module)))
     return target.emit_object(module)
+
+
+def _without_masked_stores(text: str) -> str:
+    """LLVM turns a load, a select and a store into `vmaskmov`, which AMD runs 20 times slower."""
+    selects = set(re.findall(r"(%\S+) = select <", text))
+    return re.sub(
+        r"store (<\d+ x \w+> (%[^,]+),)",
+        lambda store: f"store volatile {store[1]}" if store[2] in selects else store[0],
+        text,
+    )
 
 
 def innermost_cause(error: Exception) -> str:

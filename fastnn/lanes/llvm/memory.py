@@ -5,13 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
+from llvmlite.ir import IRBuilder as Builder
+from llvmlite.ir import Value
 from numba.core import types
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 
 from fastnn.lanes import faces
 from fastnn.lanes.frames import ARRAYS, Field, Format, fields
-from fastnn.lanes.llvm.arithmetic import Builder, Value, convert, fits, part, shuffle
+from fastnn.lanes.llvm.arithmetic import convert, fits, part, shuffle
 from fastnn.lanes.llvm.types import (
     ELEMENTS,
     I8,
@@ -126,6 +128,16 @@ def _gather(array: types.CPointer, indices: LanesType, offset: Any) -> Any:
         return result
 
     return lanes, emit
+
+
+@define(faces.untiled)
+def _untiled(vector: VectorType) -> Any:
+    return VectorType(vector.lanes.pattern, vector.stride), lambda builder, value: value
+
+
+@define(faces.tile_size)
+def _tile_size(vector: VectorType) -> Any:
+    return types.int64, lambda builder, value: I64(vector.lanes.tile)
 
 
 @define(faces.tail)
