@@ -99,18 +99,19 @@ def _fitness(lines: list[str], delimiter: str) -> tuple[bool, int, int]:
     if not records or (width := usual_width(records)) == 1:
         return False, 0, 0
     even = [record for record in records if len(record.cells) == width]
-    judged = records[-_ROWS_TO_JUDGE_BY:]
+    judged = even[-_ROWS_TO_JUDGE_BY:]
     numbers = sum(len(cell) for record in judged for cell in record.cells if is_number(cell))
-    if delimiter == SPACES and not _only_spaces_split(lines[even[-1].line - 1], even[-1].cells):
+    if delimiter == SPACES and not _only_spaces_split(lines[even[-1].line - 1]):
         numbers = -1
     return True, numbers, len(even)
 
 
-def _only_spaces_split(line: str, cells: list[str]) -> bool:
+def _only_spaces_split(line: str) -> bool:
     """Spaces also occur in names, dates and units, so any other delimiter goes before them."""
-    words = [cell for cell in cells if not is_number(cell) or cell != cell.strip(",")]
-    if "\t" in line:
-        return not words
+    bare = re.sub(r'"[^"]*"', "0", line)
+    words = [cell for cell in bare.split() if not is_number(cell) or cell != cell.strip(",")]
+    if "\t" in bare:
+        return not words and any(len(cell.split()) > 1 for cell in bare.split("\t"))
     return not set("".join(words)).intersection(DELIMITERS)
 
 
