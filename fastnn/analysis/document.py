@@ -31,8 +31,9 @@ class Table:
 
     def __str__(self) -> str:
         padded = []
+        depth = max(name.count("\n") for name in self.columns)
         for name, cells in self.columns.items():
-            texts = [name, *map(one_line, cells)]
+            texts = [*[""] * (depth - name.count("\n")), *name.split("\n"), *map(one_line, cells)]
             width = max(map(len, texts))
             pad = str.ljust if name in self.words else str.rjust
             padded.append([pad(text, width) for text in texts])

@@ -1,0 +1,164 @@
+"""How well a sweep's networks fit the data, in the user's units, beside a linear model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.analysis.baseline import least_squares, linear_discriminant
+from fastnn.analysis.outcomes import blocks, error_name
+from fastnn.analysis.statistics import Floats, Integers, ratio
+from fastnn.data import Part
+from fastnn.store import Sweep
+
+Scores = dict[str, Floats]
+"""`accuracy`, or `rmse` and `r2` with one value for each target."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """Arrays over configurations are NaN (or -1) for one with no finished trial."""
+
+    sweep: Sweep
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        """Those that have rows, the fairest measure of a fit first."""
+        return [part for part in reversed(Part) if self.sweep.dataset.count(part)]
+
+    @property
+    def classifies(self) -> bool:
+        return self.sweep.dataset.task == "classification"
+
+    @property
+    def measure(self) -> str:
+        """What `best` and `median` hold. Several targets have no common unit but the scaled one."""
+        if self.classifies:
+            return "accuracy"
+        return "rmse" if self.sweep.dataset.y.shape[1] == 1 else "scaled_rmse"
+
+    @cached_property
+    def _winners(self) -> tuple[Integers, Floats]:
+        trials, errors = np.full(self.sweep.n_configs, -1), np.full(self.sweep.n_configs, np.inf)
+        for configs, values in blocks(self.sweep, error_name(self.sweep), self.sweep.trials):
+            np.fmin(values, np.inf, out=values)
+            trials[configs], errors[configs] = values.argmin(axis=1), values.min(axis=1)
+        is_started = self.sweep.done > 0
+        return np.where(is_started, trials, -1), np.where(is_started, errors, np.nan)
+
+    @property
+    def best_trials(self) -> Integers:
+        return self._winners[0]
+
+    @cached_property
+    def ranking(self) -> Integers:
+        """The configurations, by the error of their best trials."""
+        return np.argsort(self._winners[1], kind="stable")
+
+    @property
+    def winner(self) -> tuple[int, int]:
+        """The configuration and the trial with the lowest validation (or else training) error."""
+        return int(self.ranking[0]), int(self.best_trials[self.ranking[0]])
+
+    @cached_property
+    def _stored(self) -> dict[Part, Floats]:
+        """By part, two rows over configurations: the best trial's value, and the median."""
+        sweep, found = self.sweep, {}
+        for part in self.parts:
+            found[part] = best, median = np.full((2, sweep.n_configs), np.nan)
+            name = f"{part.name.lower()}_{'accuracy' if self.classifies else 'sse'}"
+            for configs, values in blocks(sweep, name, sweep.trials):
+                rows, done = np.arange(len(values)), sweep.done[configs]
+                best[configs] = values[rows, self.best_trials[configs]]
+                # NaN sorts last: first the trials that overflowed, then the unfinished ones.
+                values.sort(axis=1)
+                middle = (values[rows, (done - 1) // 2] + values[rows, done // 2]) / 2
+                median[configs] = np.where(done > 0, np.fmin(middle, np.inf), np.nan)
+        return found
+
+    def _as_measure(self, part: Part, stored: Floats) -> Floats:
+        if self.classifies:
+            return stored
+        data = self.sweep.dataset
+        rmse = np.sqrt(stored / (data.count(part) * data.y.shape[1]))
+        return rmse * data.target_scaling.scale[0] if self.measure == "rmse" else rmse
+
+    def best(self, part: Part) -> Floats:
+        return self._as_measure(part, self._stored[part][0])
+
+    def median(self, part: Part) -> Floats:
+        return self._as_measure(part, self._stored[part][1])
+
+    def outputs(self, config: int, trial: int) -> Floats:
+        """A trial's outputs on every row, in the network's units."""
+        from fastnn.network.arrays import forward
+
+        sweep = self.sweep
+        network = sweep.networks[sweep.configs["network"][config]]
+        weights = sweep.final_weights(config, trial)
+        return forward(network, weights, sweep.dataset.x, sweep.configs["slope"][config])
+
+    def classes(self, outputs: Floats) -> Integers:
+        """The class that each row of outputs, or of targets, stands for."""
+        if outputs.shape[1] > 1:
+            return outputs.argmax(axis=1)
+        targets = self.sweep.dataset.rows(Part.TRAIN)[1]
+        return (outputs[:, 0] > (targets.min() + targets.max()) / 2).astype(np.int64)
+
+    @cached_property
+    def scores(self) -> dict[Part, Scores]:
+        """The winner's. The stored errors hold all that is needed, unless targets are several."""
+        if self.measure == "scaled_rmse":
+            return self._regression_scores(self.outputs(*self.winner))
+        stored = {part: self._stored[part][0, [self.winner[0]]] for part in self.parts}
+        if self.classifies:
+            return {part: {"accuracy": value} for part, value in stored.items()}
+        return {part: self._from_sse(part, sse) for part, sse in stored.items()}
+
+    @property
+    def baseline_name(self) -> str:
+        return "linear discriminant" if self.classifies else "linear least squares"
+
+    @cached_property
+    def baseline(self) -> dict[Part, Scores]:
+        """The same scores for a linear model, fitted on the same training rows."""
+        data = self.sweep.dataset
+        x, y = data.rows(Part.TRAIN)
+        if not self.classifies:
+            return self._regression_scores(least_squares(x, y, data.x))
+        right = linear_discriminant(x, self.classes(y), data.x) == self.classes(data.y)
+        return {p: {"accuracy": right[data.part == p].mean(keepdims=True)} for p in self.parts}
+
+    def _regression_scores(self, outputs: Floats) -> dict[Part, Scores]:
+        data = self.sweep.dataset
+        with np.errstate(over="ignore"):
+            squares = (data.y - outputs) ** 2
+        return {p: self._from_sse(p, squares[data.part == p].sum(axis=0)) for p in self.parts}
+
+    def _from_sse(self, part: Part, sse: Floats) -> Scores:
+        data = self.sweep.dataset
+        y = data.y[data.part == part]
+        varies = np.ptp(y, axis=0) > 0
+        return {
+            "rmse": np.sqrt(sse / len(y)) * data.target_scaling.scale,
+            "r2": np.where(varies, 1 - ratio(sse / len(y), y.var(axis=0)), np.nan),
+        }
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """A summary's columns: for each part the best trial's score, the median, the baseline's."""
+        found: dict[str, NDArray[Any]] = {"best_trial": self.best_trials}
+        data = self.sweep.dataset
+        for part in self.parts:
+            name = f"{part.name.lower()}_{self.measure}"
+            found |= {name: self.best(part), f"median_{name}": self.median(part)}
+            linear = self.baseline[part]
+            if self.measure == "scaled_rmse":
+                scaled = linear["rmse"] / data.target_scaling.scale
+                linear = {self.measure: np.sqrt((scaled**2).mean(keepdims=True))}
+            if self.measure == "rmse":
+                found[f"{part.name.lower()}_r2"] = self._from_sse(part, self._stored[part][0])["r2"]
+            for measure, value in linear.items():
+                found[f"linear_{part.name.lower()}_{measure}"] = value.repeat(self.sweep.n_configs)
+        return found

@@ -1,0 +1,115 @@
+"""How a sweep's trials ended, read in bounded memory. Unfinished trials are left out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.analysis.statistics import Floats, Integers, Tally
+from fastnn.engine.batch import PASS_NAMES
+from fastnn.engine.results import STATUS_NAMES
+from fastnn.errors import InputError, unknown
+from fastnn.store import Sweep
+
+CONVERGED = STATUS_NAMES.index("converged")
+PICKS = ("best", "median", "slowest", "worst")
+_PIECE = 2**19
+_LARGEST_GRID = 2**24
+_FEW_CONFIGS = 100
+
+
+def has_goal(sweep: Sweep) -> bool:
+    return sweep.options.goal != "none"
+
+
+def is_fit(sweep: Sweep) -> bool:
+    """Whether the errors that trials reach matter more than how soon they meet a goal."""
+    return not (sweep.dataset.builtin and has_goal(sweep)) or "test_sse" in sweep.value_names
+
+
+def error_name(sweep: Sweep) -> str:
+    """The value that ranks fitted networks. It is never the test error."""
+    part = "validation" if "validation_sse" in sweep.value_names else "train"
+    return f"{part}_{'cross_entropy' if 'train_cross_entropy' in sweep.value_names else 'sse'}"
+
+
+def blocks(sweep: Sweep, name: str, most: int = _PIECE) -> Iterator[tuple[slice, NDArray[Any]]]:
+    """One value as (configurations, trials) blocks, with at most `most` trials of a long row.
+
+    The blocks are the same for every name, and may hold unfinished trials.
+    """
+    if sweep.n_configs > _FEW_CONFIGS and sweep.n_configs * sweep.trials <= _LARGEST_GRID:
+        grid = sweep.values(name)
+        if grid.dtype.kind == "i":
+            grid = grid.astype(np.min_scalar_type(-1 - int(grid.max())))
+        rows = max(_PIECE // sweep.trials, 1)
+        for first in range(0, sweep.n_configs, rows):
+            yield slice(first, first + rows), grid[first : first + rows]
+        return
+    for config in np.flatnonzero(sweep.done).tolist():
+        for first in range(0, sweep.done[config], most):
+            values = sweep.values(name, config, slice(first, first + most))
+            yield slice(config, config + 1), values[None]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """A tally's groups are the configurations."""
+
+    statuses: Integers
+    """Trials by configuration and status."""
+    epochs: Tally
+    passes: Tally
+
+    @classmethod
+    def of(cls, sweep: Sweep) -> "Outcomes":
+        count, kinds = sweep.n_configs, len(STATUS_NAMES)
+        statuses = np.zeros((count, kinds), np.int64)
+        by_epochs, by_passes = ([Tally.of([], [], 0, count)] for _ in range(2))
+        readers = [blocks(sweep, name) for name in ("status", "epochs", *PASS_NAMES)]
+        for (configs, status), *costs in zip(*readers, strict=True):
+            finished = status > 0
+            row = np.nonzero(finished)[0]
+            epochs, *passes = (values[finished].astype(np.int64) for _, values in costs)
+            found = np.bincount(row * kinds + status[finished], minlength=len(status) * kinds)
+            statuses[configs] += found.reshape(-1, kinds)
+            success = status[finished] == CONVERGED
+            by_epochs.append(Tally.of(epochs, success, configs.start + row, count))
+            by_passes.append(Tally.of(sum(passes), success, configs.start + row, count))
+        return cls(statuses, Tally.join(by_epochs), Tally.join(by_passes))
+
+
+def cost_to_goal(sweep: Sweep, config: int, unit: str) -> Floats:
+    """Each finished trial's `epochs` or `passes`: infinite if it did not converge."""
+    spent = sum(sweep.values(name, config) for name in (PASS_NAMES if unit == "passes" else [unit]))
+    return np.where(sweep.values("status", config) == CONVERGED, spent, np.inf)
+
+
+def require_trials(sweep: Sweep, config: int) -> None:
+    if not sweep.done[config]:
+        raise InputError(
+            f"no trial of configuration {config} has finished; wait for the sweep, or --resume it"
+        )
+
+
+def pick_trial(sweep: Sweep, config: int, trial: int | str) -> int:
+    """A trial's number, or one of `PICKS`.
+
+    A fit ranks trials by `error_name`. Otherwise converged trials come first, by their epochs, and
+    then the rest by their final error. `slowest` is the converged trial with the most epochs.
+    """
+    require_trials(sweep, config)
+    if not isinstance(trial, str) or trial.removeprefix("-").isdecimal():
+        return int(trial)
+    if trial not in PICKS:
+        raise unknown("--trial", trial, (*PICKS, "a number"))
+    epochs = cost_to_goal(sweep, config, "epochs")
+    if trial == "slowest":
+        if np.isinf(epochs).all():
+            raise InputError(f"no trial of configuration {config} converged; try --trial worst")
+        return int(np.where(np.isinf(epochs), -1, epochs).argmax())
+    errors = sweep.values(error_name(sweep), config)
+    ranking = np.lexsort([errors] if is_fit(sweep) else [errors, epochs])
+    return int(ranking[{"best": 0, "median": (len(ranking) - 1) // 2, "worst": -1}[trial]])

@@ -1,0 +1,109 @@
+"""A sweep's statistics, one row a configuration."""
+
+import csv
+import json
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.analysis import summary_tables
+from fastnn.analysis.document import Block, Document
+from fastnn.analysis.fit import Fit
+from fastnn.analysis.outcomes import CONVERGED, Outcomes, has_goal, is_fit
+from fastnn.analysis.statistics import Integers, ratio
+from fastnn.engine.results import STATUS_NAMES
+from fastnn.errors import InputError
+from fastnn.store import Sweep
+
+MOST_SHOWN = 100
+TOP_OF_MANY = 20
+_ROWS_AT_ONCE = 4096
+
+
+class Summary(Document):
+    """Prints as tables. `summary["mean"]` is one column, with a value for each configuration."""
+
+    def __init__(self, sweep: Sweep, top: int | None = None) -> None:
+        if top is not None and top < 1:
+            raise InputError(f"--top must be at least 1, not {top}")
+        self.sweep, self.top = sweep, top
+        self.outcomes = Outcomes.of(sweep)
+        self.fit = Fit(sweep) if is_fit(sweep) else None
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self.columns[name]
+
+    @cached_property
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """Statistics of the finished trials, then each configuration's settings."""
+        sweep, outcomes = self.sweep, self.outcomes
+        measured = outcomes.epochs.statistics()
+        found = {"config": np.arange(sweep.n_configs), "label": sweep.configs["label"]}
+        found |= {"trials": measured.pop("trials"), "converged": measured.pop("converged")}
+        for status in range(CONVERGED + 1, len(STATUS_NAMES)):
+            found[STATUS_NAMES[status]] = outcomes.statuses[:, status]
+        found["pending"] = sweep.trials - sweep.done
+        passes = outcomes.passes
+        measured["passes_per_success"] = np.where(passes.trials, passes.cost_per_success(), np.nan)
+        if not has_goal(sweep):
+            measured = dict.fromkeys(measured, np.full(sweep.n_configs, np.nan))
+        found |= measured
+        for name, tally in {"epochs": outcomes.epochs, "passes": passes}.items():
+            found[f"{name}_per_trial"] = ratio(tally.total(tally.count * tally.cost), tally.trials)
+        if self.fit:
+            found |= self.fit.columns()
+        settings = {name: values for name, values in sweep.configs.items() if name != "label"}
+        return found | {f"setting_{n}" if n in found else n: v for n, v in settings.items()}
+
+    @cached_property
+    def ranking(self) -> Integers:
+        """The configurations from best to worst: by error in a fit, else by passes per success."""
+        if self.fit:
+            return self.fit.ranking
+        return np.argsort(self["passes_per_success"], kind="stable")
+
+    def blocks(self) -> list[Block]:
+        count = self.sweep.n_configs
+        top = self.top or (None if count <= MOST_SHOWN else TOP_OF_MANY)
+        shown = np.arange(count) if top is None else self.ranking[:top]
+        return summary_tables.blocks(self.sweep, self.columns, self.fit, shown)
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """One dictionary a configuration, as in JSON: what is undefined or infinite is None."""
+        for row in self._rows():
+            yield {
+                name: None if isinstance(value, float) and math.isinf(value) else value
+                for name, value in zip(self.columns, row, strict=True)
+            }
+
+    def _rows(self) -> Iterator[tuple[Any, ...]]:
+        chosen = np.arange(self.sweep.n_configs) if self.top is None else self.ranking[: self.top]
+        for start in range(0, len(chosen), _ROWS_AT_ONCE):
+            rows = chosen[start : start + _ROWS_AT_ONCE]
+            yield from zip(*(_plain(values[rows]) for values in self.columns.values()), strict=True)
+
+    def write_json(self, stream: TextIO) -> None:
+        for number, row in enumerate(self.rows()):
+            stream.write((",\n" if number else "[\n") + json.dumps(row, allow_nan=False))
+        stream.write("\n]\n")
+
+    def write_csv(self, stream: TextIO) -> None:
+        writer = csv.writer(stream, lineterminator="\n")
+        writer.writerow(self.columns)
+        writer.writerows(self._rows())
+
+
+def _plain(values: NDArray[Any]) -> list[Any]:
+    return np.where(values != values, None, values.astype(object)).tolist()
+
+
+def summarize(sweep: Sweep, top: int | None = None) -> Summary:
+    """The paper's table, statistics that count the failures, and for a fit its errors.
+
+    `top` keeps the best so many configurations. The tables of a large grid default to 20.
+    """
+    return Summary(sweep, top)

@@ -1,0 +1,204 @@
+"""A summary in words and tables."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.analysis.document import MISSING, Block, Table, counted, figures, fixed, percent
+from fastnn.analysis.fit import Fit, Scores
+from fastnn.analysis.outcomes import CONVERGED, error_name, has_goal
+from fastnn.analysis.statistics import Integers
+from fastnn.data import Part
+from fastnn.engine.results import STATUS_NAMES
+from fastnn.store import Sweep
+
+MEASURE_NAMES = {"accuracy": "accuracy", "rmse": "RMSE", "scaled_rmse": "scaled RMSE"}
+_MOST_HEADLINES = 5
+
+
+class _Rows:
+    """Tables whose rows are the configurations shown."""
+
+    def __init__(self, columns: dict[str, NDArray[Any]], shown: Integers) -> None:
+        self._columns, self._shown = columns, shown
+
+    def __getitem__(self, name: str) -> list[Any]:
+        return self._columns[name][self._shown].tolist()
+
+    def text(self, name: str, form: Callable[..., str] = str, *digits: int) -> list[str]:
+        return [form(value, *digits) for value in self[name]]
+
+    def table(self, title: str, columns: dict[str, list[str]], words: Iterable[str] = ()) -> Table:
+        first = {"#": self.text("config"), "configuration": self["label"]}
+        return Table(title, {**first, **columns}, ("configuration", *words))
+
+
+def blocks(
+    sweep: Sweep, columns: dict[str, NDArray[Any]], fit: Fit | None, shown: Integers
+) -> list[Block]:
+    rows = _Rows(columns, shown)
+    found: list[Block] = []
+    if sweep.done.any():
+        found += _headlines(fit) if fit else [_heading(sweep)]
+    found += progress(sweep)
+    if len(shown) < sweep.n_configs:
+        criterion = error_words(sweep) if fit else "passes per success"
+        found.append(
+            f"The best {len(shown):,} of {sweep.n_configs:,} configurations by {criterion}; "
+            "--top N or --format csv gives more."
+        )
+    if sweep.done.any():
+        if fit:
+            found += [_winner_table(fit), _fit_table(fit, rows)]
+        if has_goal(sweep):
+            found += [_paper_table(rows), _all_trials_table(rows)]
+    return [*found, _settings_table(rows), *_setup(sweep)]
+
+
+def progress(sweep: Sweep) -> list[str]:
+    """A sentence on an unfinished sweep; none on a finished one."""
+    if sweep.is_complete:
+        return []
+    done, total = int(sweep.done.sum()), sweep.n_configs * sweep.trials
+    return [
+        f"Unfinished: {done:,} of {total:,} trials ({percent(done / total)}) are done. "
+        "Only those are counted."
+    ]
+
+
+def error_words(sweep: Sweep) -> str:
+    part, _, measure = error_name(sweep).partition("_")
+    return f"{part_name(Part[part.upper()])} {'SSE' if measure == 'sse' else 'cross-entropy'}"
+
+
+def part_name(part: Part) -> str:
+    return "training" if part == Part.TRAIN else part.name.lower()
+
+
+def _heading(sweep: Sweep) -> str:
+    goal = str(sweep.options.goal).replace("=", " < ")
+    return f"{sweep.dataset.name}: {counted(sweep.trials, 'start')} a configuration, goal {goal}"
+
+
+def _score_texts(scores: Scores, target: int) -> dict[str, str]:
+    if "accuracy" in scores:
+        return {"accuracy": percent(scores["accuracy"][target])}
+    return {"RMSE": figures(scores["rmse"][target]), "R^2": fixed(scores["r2"][target], 4)}
+
+
+def _target_names(fit: Fit) -> list[str]:
+    names = [column.name for column in fit.sweep.dataset.targets]
+    return [", ".join(names)] if fit.classifies else names
+
+
+def _headlines(fit: Fit) -> list[str]:
+    part, names, lines = fit.parts[0], _target_names(fit), []
+    for target, name in enumerate(names[:_MOST_HEADLINES]):
+        ours, linear = (
+            ", ".join(map(" ".join, _score_texts(scores[part], target).items()))
+            for scores in (fit.scores, fit.baseline)
+        )
+        lines.append(f"{name}: {part_name(part)} {ours} ({fit.baseline_name}: {linear})")
+    return lines
+
+
+def _winner_table(fit: Fit) -> Table:
+    sweep, (config, trial) = fit.sweep, fit.winner
+    rows = [
+        {"target": name, "rows": part_name(part), "count": str(sweep.dataset.count(part))}
+        | _score_texts(fit.scores[part], target)
+        | {f"linear {key}": text for key, text in _score_texts(fit.baseline[part], target).items()}
+        for target, name in enumerate(_target_names(fit))
+        for part in fit.parts
+    ]
+    title = (
+        f"The best of {counted(int(sweep.done.sum()), 'trial')} by {error_words(sweep)}: "
+        f"trial {trial} of configuration {config}"
+    )
+    return Table(title, {key: [row[key] for row in rows] for key in rows[0]}, ("target", "rows"))
+
+
+def _fit_table(fit: Fit, rows: _Rows) -> Table:
+    form = percent if fit.classifies else figures
+    columns = {
+        "trials": rows.text("trials"),
+        "best\ntrial": [str(trial) if trial >= 0 else MISSING for trial in rows["best_trial"]],
+    }
+    for prefix, heading in {"": "its", "median_": "median"}.items():
+        for part in reversed(fit.parts[:2]):
+            name = f"{prefix}{part.name.lower()}_{fit.measure}"
+            columns[f"{heading}\n{part_name(part)}"] = rows.text(name, form)
+    columns |= {"mean\nepochs": rows.text("epochs_per_trial", fixed, 1), "ended": _endings(rows)}
+    return rows.table(f"{MEASURE_NAMES[fit.measure]} by configuration", columns, ["ended"])
+
+
+def _endings(rows: _Rows, names: tuple[str, ...] = STATUS_NAMES[CONVERGED:]) -> list[str]:
+    return [
+        ", ".join(f"{n} {name}" for name, n in zip(names, counts, strict=True) if n)
+        for counts in zip(*(rows[name] for name in names), strict=True)
+    ]
+
+
+def _paper_table(rows: _Rows) -> Table:
+    failures = _endings(rows, STATUS_NAMES[CONVERGED + 1 :])
+    columns = {
+        "trials": rows.text("trials"),
+        "converged": rows.text("converged"),
+        "min": rows.text("min", fixed),
+        "max": rows.text("max", fixed),
+        "mean": rows.text("mean", fixed, 1),
+        "variance": rows.text("variance", fixed, 1),
+        "variance\n/ mean^2": rows.text("normalised_variance", fixed, 3),
+        "traps": [
+            text or ("0" if n else MISSING)
+            for text, n in zip(failures, rows["trials"], strict=True)
+        ],
+    }
+    return rows.table("Epochs of the converged trials", columns, ["traps"])
+
+
+def _all_trials_table(rows: _Rows) -> Table:
+    ends = zip(rows.text("success_low", percent), rows.text("success_high", percent), strict=True)
+    columns = {
+        "success": rows.text("success_rate", percent),
+        "95% interval": [MISSING if a == MISSING else f"{a[:-1]}-{b}" for a, b in ends],
+        "median\nepochs": rows.text("median", fixed),
+        "90%\nwithin": rows.text("q90", fixed),
+        "epochs per\nsuccess": rows.text("epochs_per_success", fixed, 1),
+        "passes per\nsuccess": rows.text("passes_per_success", fixed, 1),
+        "peak\nefficiency": rows.text("efficiency", figures, 3),
+        "restart\nafter": rows.text("restart_limit", fixed),
+    }
+    return rows.table("All trials, failures included", columns)
+
+
+def _settings_table(rows: _Rows) -> Table:
+    columns = {
+        "#": rows.text("config"),
+        "network": rows["layers"],
+        "weights": rows.text("n_weights"),
+        "slope": rows.text("slope", figures, 6),
+        "init": rows["init"],
+        "rule": rows["rule_spec"],
+    }
+    return Table("Settings, defaults included", {**columns}, ("network", "init", "rule"))
+
+
+def _setup(sweep: Sweep) -> list[str]:
+    data, options = sweep.dataset, sweep.options
+    parts = ", ".join(f"{data.count(p):,} {part_name(p)}" for p in Part if data.count(p))
+    dropped = f" ({data.dropped_rows:,} more dropped)" if data.dropped_rows else ""
+    limits = [f"at most {options.max_epochs:,} epochs"]
+    if options.max_passes:
+        limits.append(f"{options.max_passes:,} passes")
+    if "patience" in sweep.configs:
+        limits.append(f"patience {' or '.join(map(str, np.unique(sweep.configs['patience'])))}")
+    hidden = f"{options.activation} hidden units, " if sweep.configs["hidden_units"].any() else ""
+    return [
+        f"Data: {data.name}, {parts} rows{dropped}; input scaling {data.input_scaling.kind}, "
+        f"target scaling {data.target_scaling.kind}.",
+        f"Trials: {hidden}{options.output_activation} output; goal {options.goal}, "
+        f"{', '.join(limits)}; seed {options.seed}; {options.dtype}.",
+    ]

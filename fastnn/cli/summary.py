@@ -1,0 +1,43 @@
+"""`fastnn summary`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+import fastnn
+from fastnn.cli.common import Count, sweep_file
+
+
+@click.command("summary")
+@sweep_file
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "csv", "json", "toml"]),
+    default="table",
+    help="toml is the experiment file that repeats the sweep. Default: table.",
+)
+@click.option(
+    "--top",
+    type=Count(),
+    help="Keep the best N configurations. Default: all, but 20 in a table of over 100.",
+)
+def command(file: Path, form: str, top: int | None) -> None:
+    """Print the statistics of a sweep, finished or not.
+
+    \b
+    Examples:
+      fastnn summary xor.h5
+      fastnn summary xor.h5 --format json
+      fastnn summary xor.h5 --format toml > again.toml
+    """
+    sweep = fastnn.open(file)
+    if form == "toml":
+        click.echo(sweep.to_toml(), nl=False)
+        return
+    summary = fastnn.summarize(sweep, top)
+    if form == "table":
+        click.echo(summary)
+    else:
+        (summary.write_json if form == "json" else summary.write_csv)(sys.stdout)

@@ -1,0 +1,70 @@
+"""A paper's claims, each with a test on our own numbers, and the report of them."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from fastnn.analysis.document import Block, Document, Heading, Table, figures, percent, write_page
+
+
+@dataclass(frozen=True)
+class Claim:
+    name: str
+    paper: str
+    ours: str
+    test: str
+    reproduced: bool
+
+    @property
+    def verdict(self) -> str:
+        return "reproduced" if self.reproduced else "not reproduced"
+
+
+def near(name: str, paper: float, ours: float, band: float) -> Claim:
+    """The claim that a figure is within the share `band` of the paper's."""
+    test = f"within {percent(band, 0)} of the paper's"
+    return Claim(name, f"{paper:g}", figures(ours), test, bool(abs(ours - paper) <= band * paper))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reproduction(Document):
+    """Prints as the table of claims. `write` adds the tables and figures behind them."""
+
+    title: str
+    setup: list[str]
+    fitted: dict[str, str]
+    """Settings that the paper does not give, and their values here."""
+    claims: list[Claim]
+    evidence: Callable[[], list[Block]]
+
+    def blocks(self) -> list[Block]:
+        return [self.title, self._score, self._claims(with_tests=False), self._fitted]
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        blocks: list[Block] = [*self.setup, self._fitted, Heading("Claims"), self._score]
+        write_page(path, self.title, [*blocks, self._claims(with_tests=True), *self.evidence()])
+
+    @property
+    def _score(self) -> str:
+        held = sum(claim.reproduced for claim in self.claims)
+        return f"{held} of {len(self.claims)} claims reproduced."
+
+    @property
+    def _fitted(self) -> Block:
+        if not self.fitted:
+            return "No setting is fitted."
+        title = "Fitted: not in the paper, but found by searching until its figures appeared"
+        columns = {"setting": list(self.fitted), "value": list(self.fitted.values())}
+        return Table(title, columns, tuple(columns))
+
+    def _claims(self, with_tests: bool) -> Table:
+        columns = {
+            "claim": [claim.name for claim in self.claims],
+            "paper": [claim.paper for claim in self.claims],
+            "ours": [claim.ours for claim in self.claims],
+            "test": [claim.test for claim in self.claims],
+            "verdict": [claim.verdict for claim in self.claims],
+        }
+        if not with_tests:
+            del columns["test"]
+        return Table("The paper beside this run", columns, tuple(columns))
