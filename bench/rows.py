@@ -17,8 +17,11 @@ def run_cell(
     cell: Cell, workers: Workers, folder: Path, seconds: float, peaks: dict[str, float]
 ) -> dict[str, Any]:
     threads = cell.threads
-    task = workers.call("fastnn", threads, "bench.subject:resolve", cell, folder)
+    # In another process, so that the compiler's memory is not counted as the sweep's.
+    task = workers.call("setup", threads, "bench.subject:resolve", cell, folder)
+    compiling = workers.call("setup", threads, "bench.subject:compile_ahead", task)
     ours = workers.call("fastnn", threads, _MEASURE, "bench.subject:enter", task, seconds)
+    ours.setup_seconds += compiling
     is_grid = "rule" in cell.sweep_options
     cost = epoch_cost(cell.workload, cell.rule, ours.lanes.probes)
     peak = None if is_grid or not peaks else peaks[cell.dtype] * threads / cost

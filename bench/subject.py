@@ -68,6 +68,13 @@ def resolve(cell: Cell, folder: Path) -> Task:
     return task
 
 
+def compile_ahead(task: Task) -> float:
+    """Leave the task's kernel on disk. Returns the seconds that compiling or loading it took."""
+    task.output_path.unlink(missing_ok=True)
+    trials = min(task.cell.trials or enter(task).min_trials, KEPT_TRIALS)
+    return _sweep(task, trials, 0, 0).seconds
+
+
 def enter(task: Task) -> Entry:
     cell = task.cell
     # Enough trials to fill the lanes, and to refill them where that is affordable.

@@ -50,7 +50,8 @@ class Workload:
             "quickprop": "quickprop",
             "scg": "scg",
             "bfgs": "bfgs",
-            "adam": "adam:eta=0.05:mode=batch",
+            # Libraries add epsilon at different points; one this small makes them the same rule.
+            "adam": "adam:eta=0.05:epsilon=1e-16:mode=batch",
         }
         if len(self.hidden) != 1:
             del specs["dg"]

@@ -14,11 +14,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from bench.peers import one_by_one
-from bench.task import Entry, Runner, Task
+from bench.task import SAME_MATHEMATICS, Entry, Runner, Task
 
 EPOCHS_IN_PLACE_OF_A_GOAL = 100
-# Its Adam adds epsilon before the bias correction, not after.
-_TOLERANCE = 1e-2
 
 
 def enter(task: Task) -> Entry | None:
@@ -26,7 +24,7 @@ def enter(task: Task) -> Entry | None:
     if solver is None:
         return None
     same = task.cell.workload.output_activation == "linear" and task.rule != "bfgs"
-    return Entry({solver["solver"]: partial(_build, task, solver)}, _TOLERANCE if same else None)
+    return Entry({solver["solver"]: partial(_build, task, solver)}, SAME_MATHEMATICS if same else None)
 
 
 def _solver(task: Task) -> dict[str, Any] | None:
