@@ -1,0 +1,83 @@
+"""`fastnn map`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from fastnn.cli.common import Count, setting_options
+from fastnn.cli.signals import stopping
+from fastnn.errors import InputError
+from fastnn.experiment.options import flag
+from fastnn.studies.map import MAP_SETTINGS, SIZE, draw, make_map
+from fastnn.studies.map_file import open_map
+from fastnn.studies.map_result import SHOWN
+
+_MAP_SUFFIXES = (".h5", ".hdf5", ".nc")
+_FOR_REDRAWING = ("problem", "picture", "show", "overwrite", "quiet")
+
+
+@click.command("map")
+@click.argument("problem")
+@click.option(
+    "--x",
+    default="w0",
+    metavar="AXIS",
+    help="An initial weight (w3=-5..5), a rule parameter (eta=0.01..100/log) or slope. "
+    "A name alone takes its usual range; /N after a range is its count. Default: w0.",
+)
+@click.option("--y", default="w1", metavar="AXIS", help="The same. Default: w1.")
+@click.option("--size", type=Count(), default=SIZE, help=f"Points on an axis. Default: {SIZE}.")
+@click.option("--trial", type=Count(), default=0, help="Trial whose start is used. Default: 0.")
+@click.option("-o", "--output", type=Path, metavar="FILE", help="HDF5 file. Default: map.h5.")
+@click.option(
+    "--picture", type=Path, metavar="FILE", help="PNG, SVG or PDF. Default: the output, as .png."
+)
+@click.option(
+    "--show",
+    type=click.Choice(SHOWN),
+    help="What to colour by. Default: epochs; with no goal, error.",
+)
+@click.option("--overwrite", is_flag=True, help="Replace the output and the picture.")
+@setting_options([name for name in MAP_SETTINGS if name not in ("output", "overwrite")])
+def command(
+    problem: str, x: str, y: str, size: int, trial: int, picture: Path | None, show: str | None,
+    **settings: Any,
+) -> None:  # fmt: skip
+    """Run one trial at each point of a grid, and draw how soon each converges.
+
+    PROBLEM is as for sweep, or a map's .h5 file to draw again.
+
+    \b
+    Examples:
+      fastnn map xor --rule bp --x w1=-8..8 --y w2=-8..8 --size 1024 -o basins.h5
+      fastnn map xor --rule bp --x eta=0.1..100/log --y momentum=0..0.99 -o rates.h5
+      fastnn map rates.h5 --show status --picture status.pdf
+    """
+    if Path(problem).suffix.lower() in _MAP_SUFFIXES:
+        _refuse_settings(problem)
+        picture = picture or Path(problem).with_suffix(".png")
+        found = open_map(problem)
+        draw(found, picture, show, settings["overwrite"])
+        written = str(picture)
+    else:
+        output = settings["output"] = settings["output"] or Path("map.h5")
+        picture = picture or output.parent / f"{output.stem}.png"
+        with stopping(lambda: "Interrupted. A map is kept only once it is whole."):
+            found = make_map(problem, (x, y), size, trial, picture, show, settings, True)
+        written = f"{output} and {picture}"
+    click.echo(found)
+    if not settings["quiet"]:
+        click.echo(f"wrote {written}", err=True)
+
+
+def _refuse_settings(problem: str) -> None:
+    context = click.get_current_context()
+    for name in context.params:
+        is_given = context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+        if is_given and name not in _FOR_REDRAWING:
+            raise InputError(
+                f"{flag(name)} is for making a map, and {problem} can only be drawn again, with "
+                "--picture and --show; name the problem to make a new one"
+            )

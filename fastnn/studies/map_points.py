@@ -1,0 +1,138 @@
+"""A map's points as work for the engine, with no object or label for any one of them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.engine import Execution, run_work
+from fastnn.engine.batch import PASS_NAMES, Batch, Floats, Integers, Recording, Work
+from fastnn.experiment import Experiment, build
+from fastnn.network.initial import GIVEN
+from fastnn.rules.parameters import Number
+from fastnn.studies.map_axes import Axis
+
+Mask = NDArray[np.bool_]
+
+BAND = 1 << 18
+"""Points whose parameters are in memory at once."""
+
+
+@dataclass(frozen=True, eq=False)
+class GridStarts:
+    """Initial weights by trial, made when asked for: `start`, with the weights of `axes` set.
+
+    Trials count along the first axis fastest.
+    """
+
+    start: Floats
+    axes: tuple[Axis, ...]
+
+    def __getitem__(self, trials: Integers) -> Floats:
+        weights = np.tile(self.start, (len(trials), 1))
+        for axis in self.axes:
+            trials, position = np.divmod(trials, len(axis))
+            weights[:, axis.weight] = axis.values[position]
+        return weights
+
+
+class Points:
+    """The grid, numbered row by row. Every point begins as trial `trial` of the experiment."""
+
+    def __init__(self, experiment: Experiment, x: Axis, y: Axis, trial: int) -> None:
+        (batch,) = experiment.batches
+        self._batch = replace(batch, recording=Recording())
+        self._axes, self._trial = (x, y), trial
+        self._weight_axes = tuple(axis for axis in self._axes if axis.weight is not None)
+        self._kernels = [
+            (self._kernel(experiment, masks), masks) for masks in product(*map(self._kinds, (x, y)))
+        ]
+
+    def __len__(self) -> int:
+        return len(self._axes[0]) * len(self._axes[1])
+
+    def _kernel(self, experiment: Experiment, masks: tuple[Mask, ...]) -> Batch:
+        """The batch that a sweep would make for these values of each axis."""
+        configuration = experiment.configuration(0)
+        params = configuration.params | {
+            axis.name: axis.values[mask][0]
+            for axis, mask in zip(self._axes, masks, strict=True)
+            if axis.name in configuration.params
+        }
+        rule = (replace(configuration, params=params).rule_spec,)
+        options = replace(experiment.options, rule=rule, record="none")
+        return build(experiment.dataset, options, experiment.starts).batches[0]
+
+    def _kinds(self, axis: Axis) -> list[Mask]:
+        """The axis's values in groups, each of which may need a kernel of its own."""
+        parameter = self._batch.rule.parameters.get(axis.name)
+        special = parameter.special if isinstance(parameter, Number) else None
+        is_special = axis.values == (np.nan if special is None else special)
+        return [mask for mask in (is_special, ~is_special) if mask.any()]
+
+    def start(self, execution: Execution) -> Floats:
+        """The initial weights of the trial: those of a run of no epochs."""
+        batch = replace(self._batch, stopping=replace(self._batch.stopping, max_epochs=0))
+        (block,) = run_work([_span(batch, self._trial, 1)], execution)
+        return block.weights[0].astype(np.float64)
+
+    def run(
+        self, start: Floats, execution: Execution, progress: Callable[[int], None]
+    ) -> dict[str, NDArray[Any]]:
+        """Each result, with axes (y, x)."""
+        types = {"passes": np.int64} | self._batch.value_types
+        values = {
+            name: np.empty(len(self), kind)
+            for name, kind in types.items()
+            if name not in PASS_NAMES
+        }
+        done = 0
+        for works in self._bands(start):
+            with closing(run_work(works, execution)) as blocks:
+                for block in blocks:
+                    points = block.trial if len(self._weight_axes) == 2 else block.config
+                    found = block.values | {"passes": sum(block.values[n] for n in PASS_NAMES)}
+                    for name, array in values.items():
+                        array[points] = found[name]
+                    done += len(block)
+                    progress(done)
+        return {name: array.reshape(-1, len(self._axes[0])) for name, array in values.items()}
+
+    def _bands(self, start: Floats) -> Iterator[list[Work]]:
+        if len(self._weight_axes) == 2:
+            yield [_span(self._started(self._batch, start), 0, len(self))]
+            return
+        for first in range(0, len(self), BAND):
+            points = np.arange(first, min(first + BAND, len(self)))
+            row, column = np.divmod(points, len(self._axes[0]))
+            yield [
+                self._members(self._started(batch, start), points[across[column] & up[row]])
+                for batch, (across, up) in self._kernels
+            ]
+
+    def _started(self, batch: Batch, start: Floats) -> Batch:
+        if not self._weight_axes:
+            return batch
+        starts: Any = GridStarts(start, self._weight_axes)
+        return replace(batch, starts=starts, numbers=batch.numbers | {"init": np.full(1, GIVEN)})
+
+    def _members(self, batch: Batch, points: Integers) -> Work:
+        """One member a point. Its trial number picks the start, where an axis is a weight."""
+        numbers = {name: np.broadcast_to(v, len(points)) for name, v in batch.numbers.items()}
+        trials = np.full(len(points), self._trial)
+        positions = np.divmod(points, len(self._axes[0]))[::-1]
+        for axis, position in zip(self._axes, positions, strict=True):
+            if axis.weight is None:
+                numbers[axis.name] = axis.values[position]
+            else:
+                trials = position
+        batch = replace(batch, configs=points, numbers=numbers)
+        return Work(batch, np.arange(len(points)), trials, np.ones_like(points))
+
+
+def _span(batch: Batch, first: int, count: int) -> Work:
+    return Work(batch, *np.array([[0], [first], [count]]))

@@ -1,0 +1,103 @@
+"""What a map holds, and how it prints."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.analysis.document import Block, Document, Table, figures, percent
+from fastnn.analysis.statistics import Floats
+from fastnn.engine import STATUS_NAMES
+from fastnn.errors import InputError, unknown
+from fastnn.studies.map_axes import Axis
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SHOWN = ("epochs", "passes", "error", "status")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Map(Document):
+    """One trial at each point of a grid. `map["epochs"][i, j]` is at `y.values[i], x.values[j]`."""
+
+    x: Axis
+    y: Axis
+    values: dict[str, NDArray[Any]]
+    start: Floats
+    """The initial weights, but for those that are axes."""
+    settings: dict[str, Any]
+    """What all points share, defaults included."""
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.values, "epochs_to_goal"]
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if name == "epochs_to_goal":
+            return np.where(self.ended("converged"), self.values["epochs"], np.nan)
+        if name not in self.values:
+            raise unknown("value", name, self.names)
+        return self.values[name]
+
+    def ended(self, status: str) -> NDArray[np.bool_]:
+        return self.values["status"] == STATUS_NAMES.index(status)
+
+    @property
+    def error_name(self) -> str:
+        """The error that judges a fit: on the validation rows, if there are any."""
+        part = "validation" if "validation_sse" in self.values else "train"
+        return f"{part}_{'cross_entropy' if 'train_cross_entropy' in self.values else 'sse'}"
+
+    def caption(self) -> list[str]:
+        given = self.settings
+        shared = (
+            "Every point starts" if self.x.weight is self.y.weight is None else "The rest start"
+        )
+        lines = [
+            f"{given['problem']}, {given['network']}, {given['rule']}",
+            f"Goal {given['goal']}, at most {given['max_epochs']:,} epochs"
+            + (f" and {given['max_passes']:,} passes" if given["max_passes"] else "")
+            + (f", slope {given['slope']:g}" if "slope" in given else "")
+            + f". {shared} as trial {given['trial']} of seed {given['seed']}, {given['init']}.",
+        ]
+        if given["shuffles_differ"]:
+            lines.append(
+                "Each start has its own shuffles; order=given shows the weights' effect alone."
+            )
+        return lines
+
+    def blocks(self) -> list[Block]:
+        columns: dict[str, Any] = {"outcome": [], "points": [], "share": [], "median epochs": []}
+        for status in STATUS_NAMES:
+            epochs = self.values["epochs"][self.ended(status)]
+            if len(epochs):
+                share = percent(len(epochs) / self.values["epochs"].size)
+                row = (status, f"{len(epochs):,}", share, figures(float(np.median(epochs))))
+                for cells, cell in zip(columns.values(), row, strict=True):
+                    cells.append(cell)
+        return [*self.caption(), Table(f"x {self.x}, y {self.y}", columns, words=("outcome",))]
+
+    def plot(self, show: str | None = None) -> "Figure":
+        """Colour by `epochs` or `passes` to the goal, by final `error`, or by `status`."""
+        from fastnn.plots.map import draw_map
+
+        show = checked_show(show, self.settings["goal"])
+        if show == "error":
+            name = self.error_name
+            label = f"final {name.replace('_', ' ').replace('sse', 'SSE')}"
+            shade, shaded = self.values[name], ~self.ended("diverged")
+        elif show == "status":
+            label, shade, shaded = "", self.values["epochs"], self.ended("pending")
+        else:
+            label, shade, shaded = f"{show} to the goal", self.values[show], self.ended("converged")
+        return draw_map(self.x, self.y, self.values["status"], shade, shaded, label, self.caption())
+
+
+def checked_show(show: str | None, goal: str) -> str:
+    if show not in (None, *SHOWN):
+        raise unknown("--show", str(show), SHOWN)
+    if goal == "none" and show in ("epochs", "passes"):
+        raise InputError(f"--show {show} counts to a goal; set a --goal, or use --show error")
+    return show or ("error" if goal == "none" else "epochs")

@@ -1,0 +1,148 @@
+"""What makes one setting better than another, each with a 95% interval."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.analysis.statistics import CONFIDENCE, Floats, Z, cost_per_success, wilson_interval
+from fastnn.engine import STATUS_NAMES
+from fastnn.engine.batch import PASS_NAMES, Stopping
+from fastnn.errors import InputError, unknown
+from fastnn.experiment import Experiment
+
+TRIAL = np.dtype([("success", bool), ("epochs", float), ("passes", float), ("error", float)])
+Trials = NDArray[np.void]
+Interval = tuple[float, float]
+
+
+def _per_success(unit: str, trials: Trials) -> float:
+    return float(cost_per_success(trials[unit].sum(), trials["success"].sum()))
+
+
+def _per_success_interval(unit: str, trials: Trials, stopping: Stopping) -> Interval:
+    """The delta method's for a ratio of means, widened for the failures that luck may have hidden.
+
+    One trial that runs to the limit can cost as much as hundreds that succeed.
+    """
+    cost, success, value = trials[unit], trials["success"], _per_success(unit, trials)
+    if success.sum() < 2 or not value:
+        return math.nan, math.nan
+    spread = np.std(cost - value * success, ddof=1) / (math.sqrt(len(cost)) * cost.mean())
+    per_epoch = trials["passes"].sum() / max(trials["epochs"].sum(), 1)
+    limit = min(stopping.max_epochs, stopping.max_passes / per_epoch)
+    failure = limit * (per_epoch if unit == "passes" else 1)
+    if not success.all():
+        failure = cost[~success].mean()
+    rate = float(wilson_interval(success.sum(), len(cost))[0])
+    unlucky = cost[success].mean() + failure * (1 - rate) / rate
+    return value * math.exp(-Z * spread), max(value * math.exp(Z * spread), float(unlucky))
+
+
+def _success_rate(trials: Trials) -> float:
+    return float(trials["success"].mean())
+
+
+def _success_interval(trials: Trials, _: Stopping) -> Interval:
+    low, high = wilson_interval(trials["success"].sum(), len(trials))
+    return float(low), float(high)
+
+
+def _median(trials: Trials) -> float:
+    return float(np.median(trials["error"]))
+
+
+def _median_interval(trials: Trials, _: Stopping) -> Interval:
+    """Two of the sorted errors, chosen by the binomial law."""
+    from scipy.stats import binom
+
+    errors = np.sort(trials["error"]).tolist()
+    outside = int(binom.ppf((1 - CONFIDENCE) / 2, len(errors), 0.5))
+    return (errors[outside - 1], errors[-outside]) if outside else (math.nan, math.nan)
+
+
+@dataclass(frozen=True)
+class Criterion:
+    name: str
+    title: str
+    score: Callable[[Trials], float]
+    interval: Callable[[Trials, Stopping], Interval]
+    part: str | None = None
+    """The rows whose error is measured. Without one, it counts successes and needs a goal."""
+    sign: int = 1
+    """-1 where more is better."""
+
+    def key(self, trials: Trials) -> tuple[float, ...]:
+        """Sorts the best first. Where no trial succeeds, the lower error is the nearer to it."""
+        return self.sign * self.score(trials), _per_success("passes", trials), _median(trials)
+
+
+def _cost(unit: str) -> Criterion:
+    measures = partial(_per_success, unit), partial(_per_success_interval, unit)
+    return Criterion(unit, f"expected {unit} to a success", *measures)
+
+
+CRITERIA = {
+    criterion.name: criterion
+    for criterion in (
+        _cost("passes"),
+        _cost("epochs"),
+        Criterion("success", "success rate", _success_rate, _success_interval, sign=-1),
+        Criterion("validation", "median validation error", _median, _median_interval, "validation"),
+        Criterion("train", "median training error", _median, _median_interval, "train"),
+    )
+}
+
+
+def criterion_for(name: str | None, experiment: Experiment) -> Criterion:
+    has_goal, validates = experiment.options.goal != "none", experiment.batches[0].validates
+    name = name or ("passes" if has_goal else "validation" if validates else "train")
+    if name not in CRITERIA:
+        raise unknown("--criterion", name, CRITERIA)
+    if CRITERIA[name].part is None and not has_goal:
+        raise InputError(f"--criterion {name} counts successes; say what one is with --goal")
+    if name == "validation" and not validates:
+        raise InputError("--criterion validation needs validation rows; add --split 70/15/15")
+    return CRITERIA[name]
+
+
+@dataclass(frozen=True)
+class Error:
+    """A part's error as a user reads it: cross-entropy, or RMSE in a lone target's own units."""
+
+    experiment: Experiment
+    part: str
+
+    @property
+    def _is_entropy(self) -> bool:
+        return self.experiment.options.output_activation == "softmax"
+
+    @property
+    def name(self) -> str:
+        dataset = self.experiment.dataset
+        is_scaled = dataset.y.shape[1] > 1 and dataset.target_scaling.kind != "none"
+        return "cross-entropy" if self._is_entropy else "scaled RMSE" if is_scaled else "RMSE"
+
+    def _of(self, values: Mapping[str, NDArray[Any]]) -> Floats:
+        if self._is_entropy:
+            return values[f"{self.part}_cross_entropy"]
+        targets = self.experiment.batches[0].patterns.parts[self.part][1]
+        scale = self.experiment.dataset.target_scaling.scale
+        return np.sqrt(values[f"{self.part}_sse"] / targets.size) * (
+            scale if len(scale) == 1 else 1
+        )
+
+    def trials(self, values: Mapping[str, NDArray[Any]]) -> Trials:
+        """The engine's results as a criterion reads them. A diverged trial's error is infinite."""
+        errors = self._of(values)
+        trials = np.empty(len(errors), TRIAL)
+        status = values["status"]
+        trials["success"] = status == STATUS_NAMES.index("converged")
+        trials["epochs"], trials["passes"] = values["epochs"], sum(values[n] for n in PASS_NAMES)
+        lost = (status == STATUS_NAMES.index("diverged")) | np.isnan(errors)
+        trials["error"] = np.where(lost, np.inf, errors)
+        return trials

@@ -1,0 +1,140 @@
+"""The settings of a rule that `tune` may try, as a unit cube."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastnn.analysis.statistics import Floats
+from fastnn.errors import InputError
+from fastnn.experiment.grids import number_text
+from fastnn.experiment.rule_specs import parse_rule
+from fastnn.rules.definition import Rule
+from fastnn.rules.parameters import Choice, Number
+
+EDGE = 0.05
+"""The share of a range, at each end, that counts as its edge."""
+_DIGITS = 3
+
+
+@dataclass(frozen=True)
+class Range:
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.low:g}..{self.high:g}" + " (log)" * (self.low > 0)
+
+    def _warp(self, value: float) -> float:
+        return math.log(value) if self.low > 0 else value
+
+    def value(self, share: float) -> float:
+        """Rounded to a few digits, so that the winner is easy to type and is what was tried."""
+        low, high = self._warp(self.low), self._warp(self.high)
+        warped = low + share * (high - low)
+        value = math.exp(warped) if self.low > 0 else warped
+        narrowness = max(abs(self.low), abs(self.high)) / (self.high - self.low)
+        digits = _DIGITS + max(round(math.log10(narrowness)), 0)
+        return min(max(float(f"{value:.{digits}g}"), self.low), self.high)
+
+    def share(self, value: float) -> float:
+        low, high = self._warp(self.low), self._warp(self.high)
+        return (self._warp(min(max(value, self.low), self.high)) - low) / (high - low)
+
+    def edge(self, value: float) -> float | None:
+        share = self.share(value)
+        return self.low if share <= EDGE else self.high if share >= 1 - EDGE else None
+
+
+@dataclass(frozen=True)
+class Listed:
+    """Words, or numbers in rising order."""
+
+    values: tuple[float, ...] | tuple[str, ...]
+
+    def __str__(self) -> str:
+        texts = [v if isinstance(v, str) else f"{v:g}" for v in self.values]
+        return ",".join(texts if len(texts) <= 5 else [*texts[:2], "...", texts[-1]])
+
+    def value(self, share: float) -> float | str:
+        return self.values[min(int(share * len(self.values)), len(self.values) - 1)]
+
+    def share(self, value: float | str) -> float:
+        position = self.values.index(value) if value in self.values else 0
+        return (position + 0.5) / len(self.values)
+
+    def edge(self, value: float | str) -> float | None:
+        is_end = not isinstance(value, str) and value in (self.values[0], self.values[-1])
+        return float(value) if is_end else None
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    rule: Rule
+    fixed: dict[str, float | str]
+    free: dict[str, Range | Listed]
+
+    @classmethod
+    def parse(cls, spec: str, rules: Mapping[str, Rule]) -> "Space":
+        """One value fixes a parameter, and `low..high` or a list is searched.
+
+        A parameter that is not named is searched over its own `tune` range, if it has one.
+        """
+        name, *settings = spec.split(":")
+        ranged = [s for s in settings if ".." in s and "/" not in s and "," not in s]
+        grid = parse_rule(":".join([name, *(s + "/2" * (s in ranged) for s in settings)]), rules)
+        ranges = {setting.partition("=")[0].strip() for setting in ranged}
+        fixed: dict[str, float | str] = {}
+        free: dict[str, Range | Listed] = {}
+        for key, parameter in grid.rule.parameters.items():
+            if key not in grid.axes:
+                if isinstance(parameter, Number) and parameter.tune:
+                    free[key] = Range(*map(float, parameter.tune))
+                continue
+            values = np.unique(grid.axes[key]).tolist()
+            if isinstance(parameter, Choice):
+                values = [parameter.words[int(position)] for position in values]
+            if len(values) == 1:
+                fixed[key] = values[0]
+            else:
+                free[key] = Range(*values) if key in ranges else Listed(tuple(values))
+        return cls(grid.rule, fixed, free)
+
+    def setting(self, point: Floats) -> dict[str, float | str]:
+        return {
+            key: span.value(share)
+            for (key, span), share in zip(self.free.items(), point.tolist(), strict=True)
+        }
+
+    def nearest(self, params: Mapping[str, float | str]) -> Floats:
+        return np.array([span.share(params[key]) for key, span in self.free.items()])  # type: ignore[arg-type]
+
+    def spec(self, setting: Mapping[str, float | str]) -> str:
+        """As `--rule` takes it."""
+        values = {**setting, **self.fixed}
+        return _spec(self.rule.name, {key: [value] for key, value in values.items()})
+
+    def extremes(self) -> str:
+        """A grid of every choice and each range's ends: if it can run, so can any setting."""
+        values = {key: [value] for key, value in self.fixed.items()}
+        for key, span in self.free.items():
+            is_choice = isinstance(self.rule.parameters[key], Choice)
+            ends = [span.value(0), span.value(1)]
+            values[key] = list(span.values) if isinstance(span, Listed) and is_choice else ends
+        if len(self.free) > 16:
+            raise InputError(f"{self.rule.name}: at most 16 parameters can be searched; fix some")
+        return _spec(self.rule.name, values)
+
+    def edges(self, setting: Mapping[str, float | str]) -> dict[str, float]:
+        """The end of its range that each parameter is at or near, if any."""
+        ends = {key: span.edge(setting[key]) for key, span in self.free.items()}  # type: ignore[arg-type]
+        return {key: end for key, end in ends.items() if end is not None}
+
+
+def _spec(name: str, values: Mapping[str, list[float | str]]) -> str:
+    texts = {
+        key: ",".join(v if isinstance(v, str) else number_text(v) for v in listed)
+        for key, listed in values.items()
+    }
+    return ":".join([name, *(f"{key}={text}" for key, text in texts.items())])
