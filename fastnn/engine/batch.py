@@ -82,7 +82,8 @@ class Batch:
     seed: int
     dtype: str
     starts: NDArray[np.floating] | None = None
-    """Initial weights by trial, for members whose `init` is `given`."""
+    """Initial weights by trial, from `first_start`, for members whose `init` is `given`."""
+    first_start: int = 0
 
     @cached_property
     def shape(self) -> Shape:

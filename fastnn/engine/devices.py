@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,18 +33,42 @@ class Array:
     def upload(self) -> None:
         """Make the kernel see what the host wrote."""
 
-    def download(self, count: int | None = None) -> NDArray[Any]:
-        """The first `count` numbers as the kernel left them."""
-        return self.host.reshape(-1)[:count]
+    def download(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+        """Rows of the array, as the kernel left them."""
+        return self.host[start:stop]
 
 
-class Device:
-    """The CPU. Each frame of lanes is run by one thread, with the GIL released."""
+class Device(Protocol):
+    pause: Array
+    cancel: Array
+    overlaps: bool
+    """Whether the caller may use a block while the next round runs."""
+    page_bytes: int
+    budget: int
+    """Turns of the trial loop in one call."""
+    max_claim: int
+    max_jobs: int
+
+    def share(self, host: NDArray[Any]) -> Array: ...
+    def zeros(self, shape: tuple[int, ...], dtype: Any) -> Array: ...
+    def arrange(self, job: "Job") -> tuple[Format, int]:
+        """The format of a job's lanes, and how many frames of them to run."""
+
+    def allocate(self, layout: Layout, frames: int) -> Array: ...
+    def n_tables(self, frames: int) -> int: ...
+    def occupancy(self, job: "Job") -> float: ...
+    def compile(self, job: "Job") -> Any: ...
+    def start(self, jobs: Sequence["Job"]) -> None: ...
+    def finish(self) -> None: ...
+    def close(self) -> None: ...
+
+
+class Cpu(Device):
+    """Each frame of lanes is run by one thread, with the GIL released."""
 
     def __init__(self, threads: int, width: int | None = None) -> None:
         self.threads, self.width = threads, width
         self.overlaps = threads > 1
-        """Whether the caller may use a block while the next round runs."""
         self.page_bytes = PAGE_BYTES * min(threads, 16)
         self.budget, self.max_claim, self.max_jobs = NO_LIMIT, 32, 8 * threads
         self.pause, self.cancel = (self.zeros((16,), np.int64) for _ in range(2))
@@ -59,7 +83,6 @@ class Device:
         return Array(np.zeros(shape, dtype))
 
     def arrange(self, job: "Job") -> tuple[Format, int]:
-        """The format of a job's lanes, and how many frames of them to run."""
         batch, trials = job.work.batch, len(job.work)
         register = machine.register_lanes(batch.dtype)
         lane_bytes = job.lane_bytes

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastnn.engine.batch import Batch, Floats, Recording, Work
-from fastnn.engine.devices import Device
+from fastnn.engine.devices import Cpu
 from fastnn.engine.job import Job
 from fastnn.errors import InputError
 from fastnn.rules import search
@@ -26,7 +26,7 @@ def _after(batch: Batch, member: int, trial: int, epochs: int) -> tuple[Floats, 
     """The weights after so many epochs, and the direction of the last one."""
     stopping = replace(batch.stopping, max_epochs=min(epochs, batch.stopping.max_epochs))
     batch = replace(batch, stopping=stopping, recording=Recording(), patience=0)
-    device = Device(1)
+    device = Cpu(1)
     try:
         job = Job(Work(batch, *np.array([[member], [trial], [1]])), device, None, None)
         while not job.is_done:

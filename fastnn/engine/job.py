@@ -31,7 +31,6 @@ class Job:
         self.lane_bytes = setup.lane_bytes(batch)
         form, self.n_frames = device.arrange(self)
         self.layout = Layout(frame, setup.loop_shape(batch), form)
-        self.kernel = device.compile(self)
         self.memory = device.allocate(self.layout, self.n_frames)
         self.seconds = 0.0
         self.pages: deque[Page] = deque()
@@ -55,10 +54,12 @@ class Job:
             "loop.log_capacity": capacity,
             "loop.log_row": row,
         }
+        self.static_table = self.layout.static_table(shared)
+        self.kernel = device.compile(self)
         self._arrays = {k: device.share(v) for k, v in shared.items() if isinstance(v, np.ndarray)}
         values = {k: self._arrays[k].address if k in self._arrays else v for k, v in shared.items()}
         self.tables: list[Array] = [
-            device.share(self.layout.table({**values, "loop.log": log.ctypes.data}))  # type: ignore[dict-item]
+            device.share(self.layout.table({**values, "loop.log": log.ctypes.data}))
             for log in self._logs[: device.n_tables(self.n_frames)]
         ]
 
@@ -155,11 +156,9 @@ class Job:
         self, page: Page, cut: slice, history: History, seconds_each: float, occupancy: float
     ) -> Results:
         batch = self.work.batch
-        for array in (page.counts, page.sse, page.weights):
-            array.download()
-        values = dict(zip(ROWS, page.counts.host[:, cut], strict=True))
-        values["train_sse"] = page.sse.host[cut]
-        member, weights = page.member[cut], page.weights.host[cut]
+        values = dict(zip(ROWS, page.counts.download()[:, cut], strict=True))
+        values["train_sse"] = page.sse.download(cut.start, cut.stop)
+        member, weights = page.member[cut], page.weights.download(cut.start, cut.stop)
         if batch.patterns.is_scored:
             values |= scores(batch, weights, batch.numbers["slope"][member])
         passes = sum(values[name] for name in PASS_NAMES)

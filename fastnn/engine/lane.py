@@ -15,9 +15,9 @@ from fastnn.lanes.faces import (
     int_array,
     mix,
     moved,
-    peek,
     scalar,
 )
+from fastnn.lanes.frames import Static
 from fastnn.network.initial import GIVEN, initialise
 from fastnn.network.passes import Rows
 from fastnn.rules.trial import CONVERGED, PER_WEIGHT, Trial
@@ -35,7 +35,7 @@ class Page:
     """Trials waiting to run, with room for their results. Pages form a linked list."""
 
     taken: int
-    """Read and written only through `fetch_and_add` and `peek`, at the page's address."""
+    """Changes under the kernel, so it is read at the page's address and not as a field."""
     next: int
     first: int
     size: int
@@ -58,14 +58,14 @@ class Loop:
 
     goal: RealArray
     """One number, for the SSE or for the largest error."""
-    goal_is_max_error: int
+    goal_is_max_error: Static
     max_epochs: int
     max_passes: int
 
     last_loss: Lanes
     snapshot_epoch: Ints
     snapshot: Annotated[Vector, Size(lambda shape: shape.n_weights + shape.n_carried)]
-    n_carried: int
+    n_carried: Static
 
     validation: Rows
     patience: int
@@ -76,22 +76,22 @@ class Loop:
 
     order: Annotated[IntVector, Size(lambda shape: shape.n_visits)]
     """Where each pattern of this epoch starts in `patterns`."""
-    n_visits: int
-    shuffled: int
+    n_visits: Static
+    shuffled: Static
     patterns: RealArray
 
     next_record: Ints
     steps: Ints
     log_used: Ints
     log: DoubleArray
-    log_capacity: int
+    log_capacity: Static
     log_row: int
     record_trials: int
     record_every: int
     record_weights: int
 
     settings: RealArray
-    n_params: int
+    n_params: Static
     seed: int
     control: IntArray
     pause: IntArray
@@ -111,7 +111,7 @@ def claim(me: Loop) -> bool:
     address, amount = me.control[HEAD], me.control[CLAIM]
     while address != 0:
         page = moved(me.page, address)
-        if peek(int_array(address)) < page.size:
+        if int_array(address)[0] < page.size:
             slot = fetch_and_add(int_array(address), amount)
             if slot < page.size:
                 me.page_address = fill(me.slot, address)

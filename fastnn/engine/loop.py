@@ -111,7 +111,7 @@ def trial_loop(update: Update, params: type) -> tuple[Callable[[Any], None], typ
 
             ready = loop.phase == READY
             busy = count_lanes(loop.phase != VACANT)
-            if not judges or 100 * count_lanes(ready) >= loop.quorum * busy:
+            if not judges or (100 * count_lanes(ready) >= loop.quorum * busy and any_lane(ready)):
                 # Without a judge all lanes move together, so no store needs a mask: a vacant
                 # lane only trains on, unheeded, until it is refilled.
                 now = only(run, ready) if judges else run
@@ -138,7 +138,7 @@ def trial_loop(update: Update, params: type) -> tuple[Callable[[Any], None], typ
                     if judges:
                         now.loop.phase = fill(loop.phase, PROBING)
 
-            if judges and any_lane(loop.phase == PROBING):
+            if judges and count_lanes(loop.phase == PROBING) and any_lane(loop.phase == PROBING):
                 now = only(run, loop.phase == PROBING)
                 at = now.loop.at
                 loop.probes += 1

@@ -31,7 +31,8 @@ class Page:
             "weights": self.weights,
         }
         if batch.starts is not None:
-            self._arrays["starts"] = device.share(batch.starts[self.trial].astype(batch.dtype))
+            starts = batch.starts[self.trial - batch.first_start]
+            self._arrays["starts"] = device.share(starts.astype(batch.dtype))
         values = {"first": first, "size": self.size}
         values |= {name: array.address for name, array in self._arrays.items()}
         header = np.array([values.get(name, 0) for name in leaves(lane.Page)], np.int64)
@@ -47,5 +48,5 @@ class Page:
 
     def finished_prefix(self) -> int:
         """How many trials are finished, with all before them."""
-        pending = self.counts.download(self.size)[self.handed_in :] == 0
+        pending = self.counts.download(0, 1)[0, self.handed_in :] == 0
         return self.handed_in + int(pending.argmax()) if pending.any() else self.size

@@ -91,6 +91,12 @@ class IntArray(Protocol):
     def __setitem__(self, index: int, value: int) -> None: ...
 
 
+class IntTuple(Protocol):
+    """A few integers, kept in the frame's table."""
+
+    def __getitem__(self, index: int) -> int: ...
+
+
 class RealArray(Protocol):
     """Plain memory in the kernel's precision."""
 
@@ -156,6 +162,7 @@ def any_lane(mask: Mask) -> bool:
 
 
 def count_lanes(mask: Mask) -> int:
+    """On a GPU this counts over the warp, and brings it back in step: all lanes must reach it."""
     return _compiled_only()
 
 
@@ -271,5 +278,5 @@ def fetch_and_add(counter: IntArray, amount: int) -> int:
 
 
 def peek(flag: IntArray) -> int:
-    """Read `flag[0]`, which another thread may be writing."""
+    """Read a signal from another thread. On a GPU, where calls end by their budget, it is 0."""
     return _compiled_only()

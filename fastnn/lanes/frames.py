@@ -47,6 +47,14 @@ Alias = Annotated[faces.Vector, Size(lambda shape: 0)]
 """A vector with no room of its own: it runs over the floats declared after it, scratch apart."""
 
 
+class _Static:
+    pass
+
+
+Static = Annotated[int, _Static]
+"""A number that is part of the job's shape. Like the offsets, it can be compiled in."""
+
+
 class Field(NamedTuple):
     kind: Any
     entry: int
@@ -54,11 +62,15 @@ class Field(NamedTuple):
 
     @property
     def is_frame(self) -> bool:
-        return self.kind not in (int, *PER_TRIAL, *ARRAYS)
+        return self.kind not in (int, faces.IntTuple, *PER_TRIAL, *ARRAYS)
 
     @property
     def is_scratch(self) -> bool:
         return Scratch in self.notes
+
+    @property
+    def is_static(self) -> bool:
+        return _Static in self.notes or self.kind in (faces.IntTuple, *PER_TRIAL)
 
     def length(self, shape: Any) -> int:
         return next((note.of(shape) for note in self.notes if isinstance(note, Size)), 1)
@@ -120,12 +132,23 @@ class Layout:
         field = memory[:, self.offsets[path] : self._ends[path]].view(dtype)
         return field.reshape(len(memory), -1, self.form.stride)
 
-    def table(self, shared: Mapping[str, int]) -> NDArray[np.int64]:
+    def table(self, shared: Mapping[str, Any]) -> NDArray[np.int64]:
         """The frame's table, given the value of each shared field. Those not given are 0."""
-        table = np.zeros(len(leaves(self.frame)), np.int64)
+        known = leaves(self.frame)
+        table = [0] * len(known)
         for path, value in {**self.offsets, **shared}.items():
-            table[leaves(self.frame)[path].entry] = value
-        return table
+            entry = known[path].entry
+            if known[path].kind is faces.IntTuple:
+                table[entry] = len(table) - entry
+                table += value
+            else:
+                table[entry] = value
+        return np.array(table, np.int64)
+
+    def static_table(self, shared: Mapping[str, Any]) -> tuple[int, ...]:
+        """The part of the table that a kernel for one shape holds as constants."""
+        static = {path: v for path, v in shared.items() if leaves(self.frame)[path].is_static}
+        return tuple(self.table(static).tolist())
 
 
 def _is_integer(field: Field) -> bool:

@@ -6,7 +6,8 @@
 from typing import Annotated
 
 from fastnn.lanes import Lanes, Scratch, Size, Vector, fill, fma, fold, kernel
-from fastnn.lanes.faces import IntArray, tail, unstack
+from fastnn.lanes.faces import IntTuple, tail, unstack
+from fastnn.lanes.frames import Static
 from fastnn.network.activations import activate, times_derivative
 from fastnn.network.shape import SOFTMAX
 
@@ -15,14 +16,14 @@ PER_UNIT = Size(lambda shape: sum(shape.network.sizes[1:]))
 
 class Net:
     slope: Lanes
-    sizes: IntArray
-    n_layers: int
-    n_inputs: int
-    n_outputs: int
-    n_units: int
-    n_weights: int
-    activation: int
-    output_activation: int
+    sizes: IntTuple
+    n_layers: Static
+    n_inputs: Static
+    n_outputs: Static
+    n_units: Static
+    n_weights: Static
+    activation: Static
+    output_activation: Static
 
 
 class Units:
@@ -36,44 +37,42 @@ def outputs_of(net: Net, values: Vector) -> Vector:
 
 
 @kernel
-def _weighted_sums(w: Vector, inputs: Vector, below: int, z: Vector, units: int) -> None:
+def _forward_layer(net: Net, layer: int, w: Vector, inputs: Vector, z: Vector) -> Vector:
+    """Returns the next layer's weights."""
+    below, units = net.sizes[layer], net.sizes[layer + 1]
     for j in range(units):
         total = fill(z, w[0])
         for k in range(below):
             total = fma(w[k + 1], inputs[k], total)
         z[j] = total
         w = tail(w, below + 1)
+    kind = net.output_activation if layer == net.n_layers - 1 else net.activation
+    activate(kind, net.slope, z, units)
+    return w
 
 
 @kernel
 def forward(net: Net, w: Vector, x: Vector, z: Vector) -> None:
-    for layer in range(net.n_layers):
-        below, units = net.sizes[layer], net.sizes[layer + 1]
-        if layer == 0:
-            _weighted_sums(w, x, below, z, units)
-        else:
-            _weighted_sums(w, tail(z, -below), below, z, units)
-        kind = net.output_activation if layer == net.n_layers - 1 else net.activation
-        activate(kind, net.slope, z, units)
-        w, z = tail(w, (below + 1) * units), tail(z, units)
+    w = _forward_layer(net, 0, w, x, z)
+    for layer in range(1, net.n_layers):
+        w = _forward_layer(net, layer, w, z, tail(z, net.sizes[layer]))
+        z = tail(z, net.sizes[layer])
 
 
 @kernel
 def backpropagate(net: Net, w: Vector, z: Vector, delta: Vector, lowest: int) -> None:
     """From derivatives by the outputs, in `delta`, to those by each unit's summed input."""
-    w, z, delta = tail(w, net.n_weights), tail(z, net.n_units), tail(delta, net.n_units)
-    kind = net.output_activation
-    for layer in range(net.n_layers - 1, lowest - 1, -1):
-        below, units = net.sizes[layer], net.sizes[layer + 1]
-        w, z, delta = tail(w, -(below + 1) * units), tail(z, -units), tail(delta, -units)
-        times_derivative(kind, net.slope, z, delta, units)
-        kind = net.activation
-        if layer > lowest:
-            for k in range(below):
-                total = w[k + 1] * delta[0]
-                for j in range(1, units):
-                    total = fma(w[j * (below + 1) + k + 1], delta[j], total)
-                delta[k - below] = total
+    w, z, delta = tail(w, net.n_weights), outputs_of(net, z), outputs_of(net, delta)
+    times_derivative(net.output_activation, net.slope, z, delta, net.n_outputs)
+    for layer in range(net.n_layers - 1, lowest, -1):
+        below, units, above = net.sizes[layer], net.sizes[layer + 1], delta
+        w, z, delta = tail(w, -(below + 1) * units), tail(z, -below), tail(delta, -below)
+        for k in range(below):
+            total = w[k + 1] * above[0]
+            for j in range(1, units):
+                total = fma(w[j * (below + 1) + k + 1], above[j], total)
+            delta[k] = total
+        times_derivative(net.activation, net.slope, z, delta, below)
 
 
 @kernel
@@ -99,15 +98,14 @@ def add_layer_gradient(delta: Vector, units: int, inputs: Vector, below: int, ou
 
 @kernel
 def add_gradient(net: Net, x: Vector, z: Vector, delta: Vector, out: Vector, lowest: int) -> None:
-    """Add each pattern's derivatives by the weights to `out`, from layer `lowest` up."""
-    for layer in range(net.n_layers):
-        below, units = net.sizes[layer], net.sizes[layer + 1]
-        if layer >= lowest:
-            if layer == 0:
-                add_layer_gradient(delta, units, x, below, out)
-            else:
-                add_layer_gradient(delta, units, tail(z, -below), below, out)
-        out, z, delta = tail(out, (below + 1) * units), tail(z, units), tail(delta, units)
+    """Add each pattern's derivatives by the weights to `out`, from layer `lowest` (0 or 1) up."""
+    if lowest == 0:
+        add_layer_gradient(delta, net.sizes[1], x, net.n_inputs, out)
+    for layer in range(1, net.n_layers):
+        below = net.sizes[layer]
+        out, delta = tail(out, (net.sizes[layer - 1] + 1) * below), tail(delta, below)
+        add_layer_gradient(delta, net.sizes[layer + 1], z, below, out)
+        z = tail(z, below)
 
 
 @kernel
@@ -125,10 +123,9 @@ def _write_layer(
 @kernel
 def write_rows(net: Net, x: Vector, z: Vector, delta: Vector, out: Vector, stride: int) -> None:
     """Store each pattern's derivatives by the weights in a row of its own, `stride` apart."""
-    for layer in range(net.n_layers):
-        below, units = net.sizes[layer], net.sizes[layer + 1]
-        if layer == 0:
-            _write_layer(delta, units, x, below, out, stride)
-        else:
-            _write_layer(delta, units, tail(z, -below), below, out, stride)
-        out, z, delta = tail(out, (below + 1) * units), tail(z, units), tail(delta, units)
+    _write_layer(delta, net.sizes[1], x, net.n_inputs, out, stride)
+    for layer in range(1, net.n_layers):
+        below = net.sizes[layer]
+        out, delta = tail(out, (net.sizes[layer - 1] + 1) * below), tail(delta, below)
+        _write_layer(delta, net.sizes[layer + 1], z, below, out, stride)
+        z = tail(z, below)

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastnn.lanes import TILE, Lanes, Scratch, Vector, clear, fill, fma, fold, kernel
 from fastnn.lanes.elementary import log
 from fastnn.lanes.faces import IntArray, SharedTiles, Tiles, fold_max, peek, tail
+from fastnn.lanes.frames import Static
 from fastnn.network.layers import (
     PER_UNIT,
     Net,
@@ -24,8 +25,8 @@ class Rows:
     x: SharedTiles
     y: SharedTiles
     live: SharedTiles
-    count: int
-    n_tiles: int
+    count: Static
+    n_tiles: Static
 
 
 class Pass:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fastnn.lanes import TILE
 from fastnn.network.shape import OUTPUT_ACTIVATIONS, Network, padded
 
-Shared = dict[str, int | NDArray[Any]]
+Shared = dict[str, int | tuple[int, ...] | NDArray[Any]]
 
 
 def prefixed(prefix: str, shared: Shared) -> Shared:
@@ -17,7 +17,7 @@ def prefixed(prefix: str, shared: Shared) -> Shared:
 
 def net_fields(network: Network) -> Shared:
     return {
-        "sizes": np.array(network.sizes, np.int64),
+        "sizes": network.sizes,
         "n_layers": len(network.sizes) - 1,
         "n_inputs": network.sizes[0],
         "n_outputs": network.sizes[-1],

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from fastnn.lanes import Ints, Lanes, Mask, Scratch, Size, Vector, any_lane, dot, fma, kernel
 from fastnn.lanes.faces import fill, only, select
+from fastnn.lanes.frames import Static
 from fastnn.network.layers import (
     Units,
     backpropagate,
@@ -32,7 +33,7 @@ class Pattern(Units):
 
 class Trial:
     w: Annotated[Vector, PER_WEIGHT]
-    n: int
+    n: Static
     """The number of weights."""
     downhill: Annotated[Vector, PER_WEIGHT, Scratch]
     """Minus half the gradient of the loss: `sum(H'e) - decay * w`."""

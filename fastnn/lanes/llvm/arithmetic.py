@@ -13,6 +13,8 @@ from numba.extending import lower_cast
 from fastnn.lanes import faces
 from fastnn.lanes.llvm.types import ELEMENTS, I1, I32, I64, LanesType, VectorType, define, on_gpu
 
+BALLOT = 3
+
 
 def shuffle(builder: Builder, vector: Value, picks: list[int]) -> Value:
     if picks == list(range(vector.type.count)):
@@ -239,7 +241,14 @@ def _any_lane(mask: LanesType) -> Any:
 
 @define(faces.count_lanes)
 def _count_lanes(mask: LanesType) -> Any:
-    return types.int64, lambda builder, value: builder.ctpop(_mask_bits(builder, value))
+    def emit(builder: Builder, value: Value) -> Value:
+        if not on_gpu(builder):
+            return builder.ctpop(_mask_bits(builder, value))
+        vote, own = ir.LiteralStructType([I32, I1]), builder.extract_element(value, I32(0))
+        votes = call(builder, "llvm.nvvm.vote.sync", vote, I32(-1), I32(BALLOT), own)
+        return builder.zext(builder.ctpop(builder.extract_value(votes, 0)), I64)
+
+    return types.int64, emit
 
 
 @define(faces.lowest_bit)

@@ -8,7 +8,7 @@ from typing import Any
 import llvmlite.binding as llvm
 from numba import cfunc
 from numba.core.errors import NumbaError
-from numba.extending import register_jitable
+from numba.extending import overload
 
 from fastnn.errors import InputError
 from fastnn.lanes import faces, machine
@@ -31,7 +31,8 @@ def register_pending() -> None:
 
 @cache
 def _register(function: Callable[..., Any]) -> None:
-    register_jitable(forceinline=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    options = OPTIONS | {"forceinline": True, "no_cfunc_wrapper": True}
+    overload(function, options, strict=False, target="cpu")(lambda *arguments: function)
 
 
 def object_code(body: Callable[[Any], None], frame: type, form: Format) -> bytes:

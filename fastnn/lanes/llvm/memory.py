@@ -27,11 +27,19 @@ from fastnn.lanes.llvm.types import (
     pack,
 )
 
-MEMORY, TABLE, LANE, MASK = range(4)
+MEMORY, TABLE, STATIC, LANE, MASK = range(5)
+GLOBAL_MEMORY = 1
 
 
 def _all_lanes(mask: LanesType) -> Value:
     return mask.llvm([1] * mask.width)
+
+
+def _pointer(builder: Builder, address: Value, element: ir.Type) -> Value:
+    if on_gpu(builder):  # saying that it is global memory gets cheaper loads
+        pointer = builder.inttoptr(address, element.as_pointer(GLOBAL_MEMORY))
+        return builder.addrspacecast(pointer, element.as_pointer())
+    return builder.inttoptr(address, element.as_pointer())
 
 
 def _pieces(builder: Builder, vector: VectorType, value: Value, index: Value) -> list[Value]:
@@ -162,6 +170,7 @@ def _storage(field: Field, form: Format) -> Any:
         faces.IntVector: VectorType(real.of("int64"), form.stride),
         faces.Tiles: VectorType(tile, form.stride),
         faces.SharedTiles: VectorType(tile, 0),
+        faces.IntTuple: types.CPointer(types.int64),
         faces.IntArray: types.CPointer(types.int64),
         faces.DoubleArray: types.CPointer(types.float64),
         faces.RealArray: types.CPointer(getattr(types, form.dtype)),
@@ -186,18 +195,24 @@ class _Fields(AttributeTemplate):
 
 def _locate(builder: Builder, frame: FrameType, value: Value, field: Field) -> Value:
     storage = _storage(field, frame.form)
-    place = builder.gep(builder.extract_value(value, TABLE), [I64(field.entry)])
+    places = {
+        table: builder.gep(builder.extract_value(value, table), [I64(field.entry)])
+        for table in (TABLE, STATIC)
+    }
     if field.is_frame:
-        return builder.insert_value(value, place, TABLE)
-    entry = builder.load(place)
+        value = builder.insert_value(value, places[TABLE], TABLE)
+        return builder.insert_value(value, places[STATIC], STATIC)
+    entry = builder.load(places[STATIC if field.is_static else TABLE])
     entry.set_metadata("invariant.load", builder.module.add_metadata([]))
     if field.kind is int:
         return entry
+    if field.kind is faces.IntTuple:
+        return builder.gep(places[STATIC], [entry])
     if isinstance(storage, types.CPointer):
-        return builder.inttoptr(entry, ELEMENTS[str(storage.dtype)].as_pointer())
+        return _pointer(builder, entry, ELEMENTS[str(storage.dtype)])
     pointer_type = storage.llvm.elements[0]
     if field.kind in ARRAYS:
-        pointer = builder.inttoptr(entry, pointer_type)
+        pointer = _pointer(builder, entry, ELEMENTS[storage.lanes.element])
     else:
         start = builder.gep(builder.extract_value(value, MEMORY), [entry])
         lane = builder.extract_value(value, LANE)
@@ -225,17 +240,30 @@ def _set_field(context: Any, builder: Builder, signature: Any, values: Any, name
     _store(builder, _storage(field, frame.form), found, I64(0), values[1])
 
 
-def define_opener(frame: type, form: Format) -> Callable[[int, int, int], Any]:
-    """A primitive `(memory, table, lane)` that makes a kernel's outermost frame from addresses."""
+def _constant_table(builder: Builder, values: tuple[int, ...]) -> Value:
+    array = ir.ArrayType(I64, len(values))
+    table = ir.GlobalVariable(builder.module, array, "static_table", GLOBAL_MEMORY)
+    table.initializer, table.global_constant, table.linkage = array(list(values)), True, "internal"
+    first = builder.gep(table, [I64(0), I64(0)])
+    return builder.addrspacecast(first, I64.as_pointer())
+
+
+def define_opener(
+    frame: type, form: Format, static: tuple[int, ...] = ()
+) -> Callable[[int, int, int], Any]:
+    """A primitive `(memory, table, lane)` that makes a kernel's outermost frame from addresses.
+
+    With `static`, a GPU kernel serves one shape only, and LLVM folds its sizes and offsets.
+    """
     opened = FrameType(frame, form)
 
     def open_frame(memory: int, table: int, lane: int) -> Any:
         raise TypeError("frames exist only inside kernels")
 
     def emit(builder: Builder, memory: Value, table: Value, lane: Value) -> Value:
-        memory = builder.inttoptr(memory, I8.as_pointer())
-        table = builder.inttoptr(table, I64.as_pointer())
-        return pack(builder, opened.llvm, memory, table, lane, _all_lanes(opened.mask))
+        memory, table = _pointer(builder, memory, I8), _pointer(builder, table, I64)
+        constants = _constant_table(builder, static) if static else table
+        return pack(builder, opened.llvm, memory, table, constants, lane, _all_lanes(opened.mask))
 
     define(open_frame)(lambda memory, table, lane: (opened, emit))
     return open_frame
@@ -260,9 +288,9 @@ def _one_lane(frame: FrameType, lane: Any) -> Any:
     narrow = FrameType(frame.frame, frame.form._replace(width=1))
 
     def emit(builder: Builder, value: Value, index: Value) -> Value:
-        memory, table, first = (builder.extract_value(value, i) for i in (MEMORY, TABLE, LANE))
+        *pointers, first = (builder.extract_value(value, i) for i in range(MASK))
         index = builder.add(first, index)
-        return pack(builder, narrow.llvm, memory, table, index, _all_lanes(narrow.mask))
+        return pack(builder, narrow.llvm, *pointers, index, _all_lanes(narrow.mask))
 
     return narrow, emit
 
@@ -270,14 +298,14 @@ def _one_lane(frame: FrameType, lane: Any) -> Any:
 @define(faces.moved)
 def _moved(frame: FrameType, table: Any) -> Any:
     def emit(builder: Builder, value: Value, address: Value) -> Value:
-        return builder.insert_value(value, builder.inttoptr(address, I64.as_pointer()), TABLE)
+        return builder.insert_value(value, _pointer(builder, address, I64), TABLE)
 
     return frame, emit
 
 
 @define(faces.int_array)
 def _int_array(address: Any) -> Any:
-    return types.CPointer(types.int64), lambda b, value: b.inttoptr(value, I64.as_pointer())
+    return types.CPointer(types.int64), lambda b, value: _pointer(b, value, I64)
 
 
 @define(faces.fetch_and_add)
@@ -288,8 +316,8 @@ def _fetch_and_add(counter: Any, amount: Any) -> Any:
 @define(faces.peek)
 def _peek(flag: Any) -> Any:
     def emit(builder: Builder, pointer: Value) -> Value:
-        if on_gpu(builder):  # NVVM has no atomic load, and a launch ends by its budget anyway
-            return builder.load(pointer)
+        if on_gpu(builder):
+            return I64(0)
         return builder.load_atomic(pointer, "monotonic", 8)
 
     return types.int64, emit

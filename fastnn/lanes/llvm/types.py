@@ -43,12 +43,12 @@ class VectorType(types.Type):
 
 
 class FrameType(types.Type):
-    """Lane memory, a table, the first lane and a mask."""
+    """Lane memory, the table, its static part, the first lane and a mask."""
 
     def __init__(self, frame: type, form: Format) -> None:
         self.frame, self.form = frame, form
-        self.mask = LanesType("bool", form.width)
-        self.llvm = ir.LiteralStructType([I8.as_pointer(), I64.as_pointer(), I64, self.mask.llvm])
+        self.mask, table = LanesType("bool", form.width), I64.as_pointer()
+        self.llvm = ir.LiteralStructType([I8.as_pointer(), table, table, I64, self.mask.llvm])
         super().__init__(f"{frame.__name__}@{id(frame):x}({form.dtype}x{form.width}/{form.stride})")
 
 

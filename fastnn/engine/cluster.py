@@ -1,0 +1,147 @@
+"""The Dask back end: workers run slices of the work, and the caller takes the results in order."""
+
+import logging
+import pickle
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fastnn.engine import run_work
+from fastnn.engine.batch import Work
+from fastnn.engine.execution import Execution
+from fastnn.engine.pages import trial_bytes
+from fastnn.engine.results import Results
+from fastnn.errors import FastnnError
+from fastnn.lanes.machine import source_digest
+from fastnn.rules import plugins
+
+CONNECT_SECONDS = 5
+TASK_SECONDS = 1.0
+TASK_BYTES = 32 << 20
+FIRST_TASK_TRIALS = 16
+TASKS_PER_THREAD = 3
+
+
+@dataclass
+class _Pace:
+    """Sizes each task from the time and the bytes that the last one of its batch took."""
+
+    trials: int = FIRST_TASK_TRIALS
+
+    def learn(self, blocks: list[Results]) -> None:
+        count = sum(map(len, blocks))
+        seconds = sum(float(block.seconds.sum()) for block in blocks)
+        size = count * trial_bytes(blocks[0].weights.shape[1], str(blocks[0].weights.dtype))
+        size += sum(block.history.nbytes for block in blocks)
+        growth = min(TASK_SECONDS / max(seconds, 1e-9), TASK_BYTES / size, 64)
+        self.trials = max(int(count * growth), FIRST_TASK_TRIALS)
+
+
+def _run_slice(digest: str, sources: Any, patterns: Any, job: bytes) -> list[Results]:
+    """On a worker: one thread a task, since Dask runs as many tasks as the worker has threads."""
+    if digest != source_digest():
+        raise FastnnError(_MISMATCH)
+    for path, source in sources:
+        plugins.load_source(path, source)
+    work, first_start, execution = pickle.loads(job)
+    batch = replace(work.batch, patterns=patterns, first_start=first_start)
+    return list(run_work([replace(work, batch=batch)], execution))
+
+
+_MISMATCH = "--scheduler: a worker has other fastnn kernels; install this version on every worker"
+
+
+def _packed(work: Work, execution: Execution) -> bytes:
+    """A slice with only the settings and starts that it needs. It is unpickled after plug-ins."""
+    batch, (members, member) = work.batch, np.unique(work.member, return_inverse=True)
+    low, high = work.first.min(), (work.first + work.count).max()
+    batch = replace(
+        batch,
+        rule=replace(batch.rule, plan=batch.update),
+        configs=batch.configs[members],
+        numbers={name: values[members] for name, values in batch.numbers.items()},
+        patterns=None,  # type: ignore[arg-type]
+        starts=None if batch.starts is None else np.array(batch.starts[low:high]),
+    )
+    return pickle.dumps((replace(work, batch=batch, member=member), low, execution))
+
+
+def _connect(scheduler: Any, stack: ExitStack) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise FastnnError("--scheduler needs the dask extra: pip install '.[dask]'") from None
+    if isinstance(scheduler, Client):
+        return scheduler
+    try:
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise FastnnError(f"--scheduler {scheduler}: no Dask scheduler there ({error})") from None
+    return stack.enter_context(client)
+
+
+def _check_workers(client: Any) -> None:
+    def worker_digest() -> str:
+        from fastnn.lanes.machine import source_digest
+
+        return source_digest()
+
+    for address, found in client.run(worker_digest, on_error="return").items():
+        if isinstance(found, ImportError):
+            raise FastnnError(f"--scheduler: the worker at {address} does not have fastnn")
+        if isinstance(found, str) and found != source_digest():
+            raise FastnnError(f"{_MISMATCH} ({address})")
+
+
+def _slices(works: Sequence[Work], block: int | None) -> Iterator[tuple[Work, _Pace]]:
+    for work in works:
+        pace, start = _Pace(), 0
+        while start < len(work):
+            stop = min(start + (block or pace.trials), len(work))
+            yield work.cut(start, stop), pace
+            start = stop
+
+
+def run_on_cluster(works: Sequence[Work], execution: Execution) -> Generator[Results, None, None]:
+    local = Execution(threads=1, device=execution.device, width=execution.width)
+    digests = {work.batch.rule.plugin_digest for work in works} - {""}
+    sources = [plugins.SOURCES[digest] for digest in digests]
+    running: deque[tuple[Any, _Pace]] = deque()
+    with ExitStack() as stack:
+        client = _connect(execution.scheduler, stack)
+        _check_workers(client)
+        if not client.nthreads():
+            logging.getLogger("fastnn").warning("waiting for the scheduler's first worker")
+        stack.callback(lambda: client.cancel([future for future, _ in running]))
+        shared: dict[int, Any] = {}
+        slices = _slices(works, execution.block)
+        while True:
+            room = TASKS_PER_THREAD * max(sum(client.nthreads().values()), 1) - len(running)
+            for _, (work, pace) in zip(range(room), slices, strict=False):
+                patterns = work.batch.patterns
+                if id(patterns) not in shared:
+                    # As a task, not scattered: Dask can then remake it when its worker dies.
+                    blob = pickle.dumps(replace(patterns, _arranged={}))
+                    shared[id(patterns)] = client.submit(pickle.loads, blob, pure=False)
+                arguments = source_digest(), sources, shared[id(patterns)], _packed(work, local)
+                running.append((client.submit(_run_slice, *arguments, pure=False), pace))
+            if not running:
+                return
+            blocks = _result(running[0][0])
+            running.popleft()[1].learn(blocks)
+            yield from blocks
+
+
+def _result(future: Any) -> list[Results]:
+    from concurrent.futures import CancelledError
+
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except (KilledWorker, CancelledError, OSError) as error:
+        raise FastnnError(f"--scheduler: the cluster lost a block: {error}") from error

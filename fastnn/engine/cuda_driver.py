@@ -1,0 +1,94 @@
+"""The few calls into the CUDA driver that the GPU back end makes."""
+
+import ctypes
+import importlib.util
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from fastnn.errors import FastnnError
+from fastnn.lanes import machine
+from fastnn.lanes.frames import Format
+
+
+def call(name: str, *arguments: Any) -> Any:
+    from cuda.bindings import driver
+
+    status, *results = getattr(driver, name)(*arguments)
+    if status != driver.CUresult.CUDA_SUCCESS:
+        raise FastnnError(f"--device cuda: {name} failed with {status.name}")
+    return results[0] if len(results) == 1 else results
+
+
+@cache
+def _context() -> Any:
+    if importlib.util.find_spec("numba_cuda") is None:
+        raise FastnnError("--device cuda needs the cuda extra: pip install '.[cuda]'")
+    try:
+        call("cuInit", 0)
+    except (RuntimeError, OSError, FastnnError) as error:
+        cause = str(error).removeprefix("--device cuda: ").splitlines()[0]
+        raise FastnnError(f"--device cuda needs an NVIDIA GPU and its driver: {cause}") from None
+    return call("cuDevicePrimaryCtxRetain", call("cuDeviceGet", 0))
+
+
+def activate() -> None:
+    """Use the first visible GPU from this thread."""
+    call("cuCtxSetCurrent", _context())
+
+
+def attribute(name: str) -> int:
+    from cuda.bindings.driver import CUdevice_attribute
+
+    return call("cuDeviceGetAttribute", CUdevice_attribute[f"CU_DEVICE_ATTRIBUTE_{name}"], 0)
+
+
+def is_finished(event: Any) -> bool:
+    from cuda.bindings import driver
+
+    return driver.cuEventQuery(event)[0] != driver.CUresult.CUDA_ERROR_NOT_READY
+
+
+def assemble(ptx: str, capability: tuple[int, int]) -> bytes:
+    """Machine code for one GPU. The driver could make it too, but not from a newer toolkit's."""
+    import os
+
+    from cuda.bindings import nvjitlink
+
+    options = ["-arch=sm_{}{}".format(*capability), *os.environ.get("XO", "").split()]
+    linker = nvjitlink.create(len(options), options)
+    try:
+        source = re.sub(r"\.entry \S+\(", f".entry {machine.ENTRY}(", ptx).encode()
+        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, source, len(source), "kernel")
+        nvjitlink.complete(linker)
+        code = bytearray(nvjitlink.get_linked_cubin_size(linker))
+        nvjitlink.get_linked_cubin(linker, code)
+    finally:
+        nvjitlink.destroy(linker)
+    return bytes(code)
+
+
+_functions: dict[str, Any] = {}
+
+
+def load(
+    body: Callable[[Any], None], frame: type, form: Format, name: str, static: tuple[int, ...]
+) -> Any:
+    capability = attribute("COMPUTE_CAPABILITY_MAJOR"), attribute("COMPUTE_CAPABILITY_MINOR")
+
+    def build() -> bytes:
+        from fastnn.lanes.llvm.ptx import ptx
+
+        return assemble(ptx(body, frame, form, static, capability), capability)
+
+    identity = repr(("cuda", name, form, static, capability, __import__("os").environ.get("XO")))
+    if identity not in _functions:
+        module = call("cuModuleLoadData", machine.cached(identity, build))
+        _functions[identity] = call("cuModuleGetFunction", module, machine.ENTRY.encode())
+    return _functions[identity]
+
+
+def launch(function: Any, blocks: int, threads: int, stream: Any, *arguments: int) -> None:
+    typed = (arguments, (ctypes.c_int64,) * len(arguments))
+    call("cuLaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, stream, typed, 0)
