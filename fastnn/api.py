@@ -119,6 +119,10 @@ def plan(problem: Any, settings: dict[str, Any]) -> Job:
     for name in settings.keys() - {*SETTINGS, *_TUNING}:
         raise unknown("option", name, [*SETTINGS, *_TUNING])
     given = {name: value for name, value in settings.items() if value is not None}
+    for name, value in given.items():
+        is_flag = name in SETTINGS and SETTINGS[name].kind is bool
+        if is_flag and value not in (True, False):
+            raise InputError(f"{name} must be True or False, not {value!r}")
     inputs = [problem]
     if is_experiment_file(problem):
         from_file = read_experiment(Path(problem).expanduser())
@@ -130,7 +134,7 @@ def plan(problem: Any, settings: dict[str, Any]) -> Job:
         return {name: given[name] for name in names if name in given}
 
     execution = Execution(**chosen([*EXECUTION_SETTINGS, *_TUNING]))
-    init = given.get("init")
+    init = given.get("init", ())
     starts = given.pop("init") if hasattr(init, "shape") and np.ndim(init) != 1 else None
     data, options = DataOptions(**chosen(DATA_SETTINGS)), SweepOptions(**chosen(SWEEP_SETTINGS))
     inputs += [problem, data.validation, data.test, *options.plugin, *options.init]

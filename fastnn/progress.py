@@ -1,5 +1,6 @@
 """What a running sweep tells its user, on stderr."""
 
+import shutil
 import sys
 import time
 from typing import Any
@@ -45,8 +46,16 @@ class ProgressBar:
         if is_watched():
             from tqdm import tqdm
 
+            # tqdm's own guess hides the bar in a terminal that reports no size.
+            columns, lines = shutil.get_terminal_size()
             self._bar = tqdm(
-                total=self._total, initial=done, unit=" trials", unit_scale=True, miniters=1
+                total=self._total,
+                initial=done,
+                unit=" trials",
+                unit_scale=self._total >= 1000,
+                miniters=1,
+                ncols=columns - 1,
+                nrows=lines,
             )
 
     def close(self) -> None:

@@ -1,12 +1,15 @@
 """Arguments and options that several commands share."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
+from fastnn.errors import InputError
 from fastnn.experiment.options import flag
 from fastnn.experiment.toml import SETTINGS
 
@@ -65,3 +68,29 @@ def _option(name: str) -> Callable[[Any], Any]:
     return click.option(
         *spellings, help=text, metavar=_METAVARS.get(name), **details.get(setting.kind, {})
     )
+
+
+@contextmanager
+def text_output(path: Path | None, overwrite: bool, source: Path) -> Iterator[TextIO]:
+    """Standard output, or a file that takes its name only once it is whole."""
+    if path is None or path == Path("-"):
+        yield sys.stdout
+        return
+    if path.exists() and path.samefile(source):
+        raise InputError(f"{path} is the sweep itself; choose another output")
+    if path.is_file() and not overwrite:
+        raise InputError(f"{path} already exists; add --overwrite to replace it")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: the folder {path.parent} does not exist")
+    if path.exists() and not path.is_file():
+        with path.open("w", encoding="utf-8", newline="") as pipe:
+            yield pipe
+        return
+    path = path.resolve()
+    draft = path.with_name(f"{path.name}.{os.getpid()}.tmp")
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            yield file
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -24,11 +24,10 @@ class Setting:
 
 
 def _settings(options: type) -> dict[str, Setting]:
-    kinds = {str | None: str, int | None: int, tuple[str, ...]: tuple}
+    kinds: dict[Any, type] = {str | None: str, int | None: int, tuple[str, ...]: tuple}
+    kinds |= {kind: kind for kind in (str, int, bool)}
     return {
-        field.name: Setting(
-            kinds.get(field.type, field.type), field.default, field.metadata["help"]
-        )  # type: ignore[arg-type]
+        field.name: Setting(kinds[field.type], field.default, field.metadata["help"])
         for field in fields(options)
     }
 

@@ -63,7 +63,7 @@ class Checked(Stored):
     def _verified(self, name: str, extents: Extents) -> tuple[int, NDArray[Any]]:
         rows, first = self.fetch(name, extents), int(extents["start"][0])
         for start, stop, crc in extents[["start", "stop", "crc"]].tolist():
-            if zlib.crc32(rows[start - first : stop - first]) != crc:
+            if zlib.crc32(rows[start - first : stop - first].data) != crc:
                 raise DamagedFile(
                     f"{self.path} is damaged: /{name} fails its checksum; {self.remedy}"
                 )

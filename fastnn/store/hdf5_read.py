@@ -155,11 +155,11 @@ def _header(file: h5py.File, path: Path) -> Header:
 
 
 def _dataset(file: h5py.File, described: dict[str, Any]) -> Dataset:
-    parts = {name: _small(file, f"data/{name}") for name in ("x", "y", "part")}
+    described |= {name: _small(file, f"data/{name}") for name in ("x", "y", "part")}
     for side in ("input", "target"):
         described[f"{side}s"] = tuple(
             Column(column["name"], tuple(column["categories"])) for column in described[f"{side}s"]
         )
         offset, scale = (_small(file, f"data/{side}_{name}") for name in ("offset", "scale"))
         described[f"{side}_scaling"] = Scaling(described[f"{side}_scaling"], offset, scale)
-    return Dataset(**parts, **described)
+    return Dataset(**described)

@@ -24,7 +24,7 @@ _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable.{:10d}"
 _COORDINATES = {
     "member": "member_config",
     "weight": "layer unit source",
-    "step": "step_epoch step_passes",
+    "step": "config trial step_epoch step_passes",
 }
 
 
@@ -72,7 +72,7 @@ def sweep_image(
             pages += crcs[name]
             known = _COORDINATES | {"config": settings}
             named = " ".join(known[axis] for axis in array.axes if axis in known)
-            if named and "/step_" not in name:
+            if named and name.rpartition("/")[2] not in named.split():
                 hole.attrs["coordinates"] = named
         variables.add("integrity/page_crc32", np.array(pages, "<u4"), "page")
         offsets = {name: hole.id.get_offset() for name, hole in holes.items()}

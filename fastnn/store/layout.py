@@ -23,6 +23,8 @@ PAGE_BYTES = 1 << 16
 PIECE_BYTES = 1 << 22
 """How much is read at once where the whole may not fit in memory."""
 INDEX_NAMES = ("history_config", "history_trial", "history_start", "history_length")
+OWNER_NAMES = ("config", "trial")
+"""Kept for each step too, or xarray's `.sel(trial=3)` on a group would pass every step through."""
 
 Write = tuple[str, int, NDArray[Any]]
 """An array's name, a first row, and the rows to put there."""
@@ -92,6 +94,9 @@ class Layout:
             return
         for name in INDEX_NAMES:
             self._add(f"{group}/{name}", "int64", history=members * header.recorded)
+        owner = "int32" if header.recorded <= np.iinfo(np.int32).max else "int64"
+        for name in OWNER_NAMES:
+            self._add(f"{group}/{name}", owner, step=0)
         for part, name in self.step_names.items():
             if part == "weights":
                 self._add(f"{group}/{name}", dtype, step=0, weight=weights)
@@ -133,12 +138,18 @@ class Layout:
                 header.turn[config[kept]] * header.recorded + trial[kept],
                 {f"{group}/{name}": rows for name, rows in zip(INDEX_NAMES, index, strict=True)},
             )
-            yield from self._step_writes(group, first, block.history)
+            yield from self._step_writes(group, index, block.history)
 
     def _step_writes(
-        self, group: str, first: int, history: Iterable[NDArray[np.float64]]
+        self, group: str, index: tuple[Integers, ...], history: Iterable[NDArray[np.float64]]
     ) -> Iterator[Write]:
+        *owners, starts, lengths = index
+        first, edges = int(starts[0]), np.append(starts, starts[-1] + lengths[-1])
         for piece in history:
+            within = np.diff(edges.clip(first, first + len(piece)))
+            for name, owner in zip(OWNER_NAMES, owners, strict=True):
+                dtype = self.arrays[f"{group}/{name}"].dtype
+                yield f"{group}/{name}", first, owner.astype(dtype).repeat(within)
             for column, (part, name) in enumerate(self.step_names.items()):
                 rows = piece[:, column:] if part == "weights" else piece[:, column]
                 yield f"{group}/{name}", first, rows

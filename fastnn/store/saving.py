@@ -149,8 +149,8 @@ class _Output:
                     writer.append(block)
                     finished += len(block) if block.trial[0] >= kept else 0
                     self._progress(finished)
-        except Exception:
-            if not writer.done.any() and not (self.folder / OVERWRITES).exists():
+        except FastnnError:
+            if not writer.done.any():  # a missing device, say, should leave nothing to tidy
                 _clear(self.folder)
             raise
         if self.path.exists() and not base and not (self.folder / OVERWRITES).exists():

@@ -148,7 +148,7 @@ class Sweep:
             return store.read(name, 0, shape[0] * shape[1]).reshape(shape)[:, span]
         dtype = store.layout.arrays[name].dtype
         grid = np.full(shape, np.nan if dtype.kind == "f" else -(name != "status"), dtype)
-        for number in np.flatnonzero(self.done):
+        for number in np.flatnonzero(self.done).tolist():
             grid[number, : self.done[number]] = self.values(name, number)
         return grid[:, span]
 
@@ -185,7 +185,8 @@ class Sweep:
         number = self.find_config(config)
         store, numbers = self._store(number), self._finished(number, trials)
         every = self.options.record_every if every is None else every
-        SweepOptions(record_every=every)
+        if not 1 <= operator.index(every) <= 10**15:
+            raise InputError(f"--every must be from 1 to 1e15, not {every}")
         has_weights = self.options.record_what == "weights"
         suits = every == self.options.record_every and (has_weights or not weights)
         for is_stored, group in groupby(numbers.tolist(), lambda t: suits and t < self.recorded):

@@ -47,6 +47,8 @@ class Writer:
         if not sweep.fits(self._offsets):
             # Another release of HDF5 began it. Spool the rest, and copy it all at the end.
             self._offsets = {}
+        self._pages: dict[tuple[str, int], tuple[int, int]] = {}
+        """By array and first row: how far a page that comes in pieces has got, and its CRC."""
         self.done = sweep.done
 
     def append(self, block: Results) -> None:
@@ -65,9 +67,13 @@ class Writer:
             size, number = array.page_rows, self._numbers[name]
             for page in range(first - first % size, end, size):
                 start, stop = max(page, first), min(page + size, end)
-                crc = zlib.crc32(rows[start - first : stop - first])
+                data = rows[start - first : stop - first].data
                 at = offset + (start - first) * array.row_bytes
-                extents.append((start, stop, at, crc, number, file))
+                extents.append((start, stop, at, zlib.crc32(data), number, file))
+                if stop - start < size:
+                    reached, crc = self._pages.get((name, page), (page, 0))
+                    if reached == start:
+                        self._pages[name, page] = stop, zlib.crc32(data, crc)
         entry = Entry(progress_of(block), np.array(extents, EXTENT))
         sweep.journal.write(self._journal_end, entry.encode())
         self._journal_end += entry.size
@@ -101,7 +107,9 @@ class Writer:
         leading = extents[np.searchsorted(extents["start"], starts)]
         crcs = leading["crc"].tolist()
         for page in np.flatnonzero(leading["stop"] != stops):
-            crcs[page] = zlib.crc32(sweep.read(name, int(starts[page]), int(stops[page])))
+            start, stop = int(starts[page]), int(stops[page])
+            reached, crc = self._pages.get((name, start), (start, 0))
+            crcs[page] = zlib.crc32(sweep.read(name, reached, stop).tobytes(), crc)
         return crcs
 
     def _copy(self, name: str, target: Disk, origin: int) -> None:
