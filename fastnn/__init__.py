@@ -24,12 +24,22 @@ _EXPORTS = {
     "open": "fastnn.api",
     "Sweep": "fastnn.api",
     "Trajectory": "fastnn.store",
+    "predict": "fastnn.models",
+    "model": "fastnn.models",
+    "tune": "fastnn.studies.tune",
+    "map": "fastnn.studies.map",
+    "open_map": "fastnn.studies.map_file",
     "Network": "fastnn.network",
     "summarize": "fastnn.analysis.summary",
+    "compare": "fastnn.analysis.comparison",
+    "inspect": "fastnn.analysis.inspection",
+    "plot": "fastnn.plots.figures",
+    "report": "fastnn.plots.pages",
+    "reproduce": "fastnn.studies.papers",
 }
 
 __all__ = ["FastnnError", "InputError", "__version__"]
-__all__ += [name for name in _EXPORTS if name != "open"]  # a star import keeps the built-in
+__all__ += [name for name in _EXPORTS if name not in ("open", "map")]  # the built-ins stay
 
 
 def __getattr__(name: str) -> Any:

@@ -1,12 +1,19 @@
 """Headings, sentences, tables and pictures, which print as text and as HTML."""
 
 import math
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
+from fastnn.errors import InputError
+from fastnn.outputs import checked_output, whole_file
+from fastnn.version import __version__
+
 MISSING = "-"
+Location = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -22,7 +29,7 @@ class Table:
     """Cells of text by column. The columns named in `words` align left, the others right."""
 
     title: str
-    columns: dict[str, Sequence[str]]
+    columns: Mapping[str, Sequence[str]]
     words: tuple[str, ...] = ()
 
     @property
@@ -80,7 +87,23 @@ def as_text(blocks: Sequence[Block]) -> str:
 def as_html(blocks: Sequence[Block], title: str | None = None) -> str:
     """A fragment or, given a title, a whole page that needs no other file."""
     template = _templates().get_template("blocks.html" if title is None else "page.html")
-    return str(template.render(blocks=blocks, title=title))
+    return str(template.render(blocks=blocks, title=title, version=__version__))
+
+
+def is_page(path: Location) -> bool:
+    return Path(path).suffix.lower() in (".html", ".htm")
+
+
+def page_path(path: Location, overwrite: bool) -> Path:
+    """Checked before any work. The ending keeps a slip from writing over a sweep or its data."""
+    if not is_page(path):
+        raise InputError(f"cannot write a page to {path}: end the name in .html")
+    return checked_output(path, overwrite)
+
+
+def write_page(path: Location, title: str, blocks: Sequence[Block], overwrite: bool) -> None:
+    with whole_file(page_path(path, overwrite), overwrite) as draft:
+        draft.write_text(as_html(blocks, title), encoding="utf-8", errors="replace")
 
 
 @cache

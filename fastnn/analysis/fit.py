@@ -5,12 +5,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fastnn.analysis.baseline import least_squares, linear_discriminant
-from fastnn.analysis.outcomes import blocks, error_name
+from fastnn.analysis.outcomes import blocks, error_name, usable_errors
 from fastnn.analysis.statistics import Floats, Integers, ratio
 from fastnn.data import Part
+from fastnn.errors import FastnnError
 from fastnn.store import Sweep
 
 Scores = dict[str, Floats]
@@ -19,7 +20,7 @@ Scores = dict[str, Floats]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
-    """Arrays over configurations are NaN (or -1) for one with no finished trial."""
+    """A configuration whose trials are all unfinished or diverged has best trial -1."""
 
     sweep: Sweep
 
@@ -41,16 +42,21 @@ class Fit:
 
     @cached_property
     def _winners(self) -> tuple[Integers, Floats]:
-        trials, errors = np.full(self.sweep.n_configs, -1), np.full(self.sweep.n_configs, np.inf)
-        for configs, values in blocks(self.sweep, error_name(self.sweep), self.sweep.trials):
-            np.fmin(values, np.inf, out=values)
+        sweep = self.sweep
+        trials, errors = np.full(sweep.n_configs, -1), np.full(sweep.n_configs, np.inf)
+        readers = [blocks(sweep, name, sweep.trials) for name in ("status", error_name(sweep))]
+        for (configs, status), (_, stored) in zip(*readers, strict=True):
+            values = usable_errors(status, stored)
             trials[configs], errors[configs] = values.argmin(axis=1), values.min(axis=1)
-        is_started = self.sweep.done > 0
-        return np.where(is_started, trials, -1), np.where(is_started, errors, np.nan)
+        return np.where(errors < np.inf, trials, -1), errors
 
     @property
     def best_trials(self) -> Integers:
         return self._winners[0]
+
+    @property
+    def has_winner(self) -> bool:
+        return bool((self.best_trials >= 0).any())
 
     @cached_property
     def ranking(self) -> Integers:
@@ -60,7 +66,13 @@ class Fit:
     @property
     def winner(self) -> tuple[int, int]:
         """The configuration and the trial with the lowest validation (or else training) error."""
-        return int(self.ranking[0]), int(self.best_trials[self.ranking[0]])
+        return self.winner_among(self.ranking[:1])
+
+    def winner_among(self, configs: ArrayLike) -> tuple[int, int]:
+        config = int(self.ranking[np.isin(self.ranking, configs)][0])
+        if self.best_trials[config] < 0:
+            raise FastnnError("there is no fit to show: no trial has finished without diverging")
+        return config, int(self.best_trials[config])
 
     @cached_property
     def _stored(self) -> dict[Part, Floats]:
@@ -71,7 +83,8 @@ class Fit:
             name = f"{part.name.lower()}_{'accuracy' if self.classifies else 'sse'}"
             for configs, values in blocks(sweep, name, sweep.trials):
                 rows, done = np.arange(len(values)), sweep.done[configs]
-                best[configs] = values[rows, self.best_trials[configs]]
+                chosen = self.best_trials[configs]
+                best[configs] = np.where(chosen >= 0, values[rows, chosen], np.nan)
                 # NaN sorts last: first the trials that overflowed, then the unfinished ones.
                 values.sort(axis=1)
                 middle = (values[rows, (done - 1) // 2] + values[rows, done // 2]) / 2

@@ -1,6 +1,6 @@
 """How a sweep's trials ended, read in bounded memory. Unfinished trials are left out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +12,9 @@ from fastnn.engine.batch import PASS_NAMES
 from fastnn.engine.results import STATUS_NAMES
 from fastnn.errors import InputError, unknown
 from fastnn.store import Sweep
+from fastnn.store.sweep import Config
 
-CONVERGED = STATUS_NAMES.index("converged")
+CONVERGED, DIVERGED = map(STATUS_NAMES.index, ("converged", "diverged"))
 PICKS = ("best", "median", "slowest", "worst")
 _PIECE = 2**19
 _LARGEST_GRID = 2**24
@@ -87,6 +88,16 @@ def cost_to_goal(sweep: Sweep, config: int, unit: str) -> Floats:
     return np.where(sweep.values("status", config) == CONVERGED, spent, np.inf)
 
 
+def final_errors(sweep: Sweep, config: int) -> Floats:
+    """Each finished trial's `error_name`."""
+    return usable_errors(sweep.values("status", config), sweep.values(error_name(sweep), config))
+
+
+def usable_errors(status: NDArray[Any], errors: Floats) -> Floats:
+    """Infinite where a trial diverged or is unfinished."""
+    return np.where((status == DIVERGED) | np.isnan(errors), np.inf, errors)
+
+
 def require_trials(sweep: Sweep, config: int) -> None:
     if not sweep.done[config]:
         raise InputError(
@@ -94,10 +105,20 @@ def require_trials(sweep: Sweep, config: int) -> None:
         )
 
 
+def find_configs(sweep: Sweep, config: Config | Sequence[Config]) -> list[int]:
+    """The numbers of one configuration or a list; by default, all with a finished trial."""
+    listed = [config] if isinstance(config, str | int | np.integer) else list(config)
+    numbers = list(dict.fromkeys(map(sweep.find_config, listed)))
+    numbers = numbers or np.flatnonzero(sweep.done).tolist() or [0]
+    for number in numbers:
+        require_trials(sweep, number)
+    return numbers
+
+
 def pick_trial(sweep: Sweep, config: int, trial: int | str) -> int:
     """A trial's number, or one of `PICKS`.
 
-    A fit ranks trials by `error_name`. Otherwise converged trials come first, by their epochs, and
+    A fit ranks trials by `final_errors`. Otherwise converged trials come first, by their epochs,
     then the rest by their final error. `slowest` is the converged trial with the most epochs.
     """
     require_trials(sweep, config)
@@ -110,6 +131,6 @@ def pick_trial(sweep: Sweep, config: int, trial: int | str) -> int:
         if np.isinf(epochs).all():
             raise InputError(f"no trial of configuration {config} converged; try --trial worst")
         return int(np.where(np.isinf(epochs), -1, epochs).argmax())
-    errors = sweep.values(error_name(sweep), config)
+    errors = final_errors(sweep, config)
     ranking = np.lexsort([errors] if is_fit(sweep) else [errors, epochs])
     return int(ranking[{"best": 0, "median": (len(ranking) - 1) // 2, "worst": -1}[trial]])

@@ -92,9 +92,15 @@ class Summary(Document):
         stream.write("\n]\n")
 
     def write_csv(self, stream: TextIO) -> None:
+        from fastnn.store.export import as_text
+
         writer = csv.writer(stream, lineterminator="\n")
         writer.writerow(self.columns)
-        writer.writerows(self._rows())
+        layers = list(self.columns).index("layers")
+        for row in self._rows():
+            cells = [as_text(cell) if isinstance(cell, str) else cell for cell in row]
+            cells[layers] = cells[layers].replace("-", "x")  # a spreadsheet reads 2-4-1 as a date
+            writer.writerow(cells)
 
 
 def _plain(values: NDArray[Any]) -> list[Any]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fastnn.analysis.document import MISSING, Block, Table, counted, figures, fixed, percent
 from fastnn.analysis.fit import Fit, Scores
@@ -44,17 +44,18 @@ def blocks(
         found += _headlines(fit) if fit else [_heading(sweep)]
     found += progress(sweep)
     if len(shown) < sweep.n_configs:
-        criterion = error_words(sweep) if fit else "passes per success"
+        basis = error_words(sweep) if fit else "passes per success"
         found.append(
-            f"The best {len(shown):,} of {sweep.n_configs:,} configurations by {criterion}; "
+            f"The best {len(shown):,} of {sweep.n_configs:,} configurations by {basis}; "
             "--top N or --format csv gives more."
         )
     if sweep.done.any():
         if fit:
-            found += [_winner_table(fit), _fit_table(fit, rows)]
+            found += [_winner_table(fit)] if fit.has_winner else []
+            found.append(_fit_table(fit, rows))
         if has_goal(sweep):
-            found += [_paper_table(rows), _all_trials_table(rows)]
-    return [*found, _settings_table(rows), *_setup(sweep)]
+            found += [_paper_table(rows), _all_trials_table(rows, sweep.trials)]
+    return [*found, settings_table(sweep, shown), *_setup(sweep)]
 
 
 def progress(sweep: Sweep) -> list[str]:
@@ -94,6 +95,8 @@ def _target_names(fit: Fit) -> list[str]:
 
 
 def _headlines(fit: Fit) -> list[str]:
+    if not fit.has_winner:
+        return ["Every trial diverged. Try a smaller rate, scaled data or another rule."]
     part, names, lines = fit.parts[0], _target_names(fit), []
     for target, name in enumerate(names[:_MOST_HEADLINES]):
         ours, linear = (
@@ -131,7 +134,8 @@ def _fit_table(fit: Fit, rows: _Rows) -> Table:
             name = f"{prefix}{part.name.lower()}_{fit.measure}"
             columns[f"{heading}\n{part_name(part)}"] = rows.text(name, form)
     columns |= {"mean\nepochs": rows.text("epochs_per_trial", fixed, 1), "ended": _endings(rows)}
-    return rows.table(f"{MEASURE_NAMES[fit.measure]} by configuration", columns, ["ended"])
+    title = f"Each configuration's {MEASURE_NAMES[fit.measure]}"
+    return rows.table(title, columns, ["ended"])
 
 
 def _endings(rows: _Rows, names: tuple[str, ...] = STATUS_NAMES[CONVERGED:]) -> list[str]:
@@ -159,10 +163,12 @@ def _paper_table(rows: _Rows) -> Table:
     return rows.table("Epochs of the converged trials", columns, ["traps"])
 
 
-def _all_trials_table(rows: _Rows) -> Table:
-    ends = zip(rows.text("success_low", percent), rows.text("success_high", percent), strict=True)
+def _all_trials_table(rows: _Rows, trials: int) -> Table:
+    decimals = 1 if trials <= 1000 else 2
+    low, high = (rows.text(f"success_{end}", percent, decimals) for end in ("low", "high"))
+    ends = zip(low, high, strict=True)
     columns = {
-        "success": rows.text("success_rate", percent),
+        "success": rows.text("success_rate", percent, decimals),
         "95% interval": [MISSING if a == MISSING else f"{a[:-1]}-{b}" for a, b in ends],
         "median\nepochs": rows.text("median", fixed),
         "90%\nwithin": rows.text("q90", fixed),
@@ -174,16 +180,17 @@ def _all_trials_table(rows: _Rows) -> Table:
     return rows.table("All trials, failures included", columns)
 
 
-def _settings_table(rows: _Rows) -> Table:
+def settings_table(sweep: Sweep, configs: ArrayLike) -> Table:
+    rows = _Rows(sweep.configs, np.asarray(configs))
     columns = {
-        "#": rows.text("config"),
+        "#": list(map(str, np.asarray(configs))),
         "network": rows["layers"],
         "weights": rows.text("n_weights"),
         "slope": rows.text("slope", figures, 6),
         "init": rows["init"],
         "rule": rows["rule_spec"],
     }
-    return Table("Settings, defaults included", {**columns}, ("network", "init", "rule"))
+    return Table("Settings, defaults included", columns, ("network", "init", "rule"))
 
 
 def _setup(sweep: Sweep) -> list[str]:

@@ -11,6 +11,7 @@ from fastnn.analysis.statistics import HUGE, Floats, Integers, ratio
 
 PLATEAU_TOLERANCE = 0.01
 SHORTEST_PLATEAU = 10
+_LEAP = 3
 _MOST_HESSIANS = 200
 _HESSIAN_OPERATIONS = 1e10
 
@@ -35,8 +36,20 @@ class Walk:
 
     @cached_property
     def drawable(self) -> np.ndarray:
-        """The rows before any overflow."""
-        return (self.loss < HUGE) & (np.abs(self.weights).max(axis=1) < HUGE)
+        """The rows that a picture of the path holds: none that overflow, nor a last `leap`."""
+        rows = (self.loss < HUGE) & (np.abs(self.weights).max(axis=1) < HUGE)
+        rows[-1] &= not self.leap
+        return rows
+
+    @cached_property
+    def leap(self) -> float:
+        """The last step's length if it dwarfs the rest of the path, or else 0.
+
+        A line search ends so when it finds no minimum.
+        """
+        earlier = _lengths(self.weights[:-1] - self.weights[0]).max(initial=0)
+        last = float(self.step_length[-1])
+        return last if len(self.epochs) > 3 and 0 < _LEAP * earlier < last < HUGE else 0.0
 
     @cached_property
     def step_length(self) -> Floats:

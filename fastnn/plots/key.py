@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fastnn.plots.style import COLOURS, GREY, line_style
+from fastnn.analysis.summary import Summary
+from fastnn.analysis.summary_tables import progress
+from fastnn.plots.style import COLOURS, GREY, Chart, add_legend, line_style, literal
+from fastnn.store import Sweep
 
 MOST_DRAWN = 100
 _BACKGROUND = {"color": GREY, "linewidth": 0.7, "zorder": 1}
@@ -36,3 +39,16 @@ def make_key(labels: Sequence[str], ranking: Sequence[int]) -> Key:
         shown = "the" if len(sample) == len(rest) else f"{len(sample)} of the"
         legend.append((f"{shown} {len(rest):,} ranked below these", _BACKGROUND))
     return Key(named, [int(rest[round(place)]) for place in sample], legend)
+
+
+def config_key(summary: Summary, configs: Sequence[int]) -> Key:
+    ranking = summary.ranking[np.isin(summary.ranking, configs)]
+    return make_key(summary["label"].tolist(), ranking.tolist())
+
+
+def finish(figure: Chart, sweep: Sweep, subject: str, key: Key | None = None) -> Chart:
+    """Add the title, which says so if the sweep is unfinished, and the legend."""
+    figure.suptitle("\n".join([f"{literal(sweep.dataset.name, 30)}: {subject}", *progress(sweep)]))
+    if key:
+        add_legend(figure, key.legend)
+    return figure

@@ -17,7 +17,7 @@ from matplotlib.ticker import MaxNLocator
 
 from fastnn.analysis.document import Picture, one_line
 from fastnn.analysis.statistics import HUGE
-from fastnn.errors import FastnnError, InputError
+from fastnn.errors import InputError
 
 # Okabe and Ito's palette, less its yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -99,13 +99,27 @@ def visible(values: np.ndarray) -> np.ndarray:
     return np.where(np.abs(values) < HUGE, values, np.nan)
 
 
-def loss_axis(axes: Axes, label: str) -> None:
-    """Make the y axis logarithmic, once its lines are drawn, unless they span little."""
-    drawn = np.concatenate([[], *(np.asarray(line.get_ydata(), float) for line in axes.lines)])
-    positive = drawn[drawn > 0]
-    if len(positive) and positive.max() > 10 * positive.min():
-        axes.set_yscale("log", nonpositive="mask")
-    axes.set_ylabel(label)
+def loss_axis(axes: Axes, label: str, axis: str = "y") -> None:
+    """Label an axis once its data are drawn, and make it logarithmic unless they span little."""
+    limits = axes.dataLim
+    least, most = (limits.minposy, limits.ymax) if axis == "y" else (limits.minposx, limits.xmax)
+    if most > 10 * least:
+        (axes.set_yscale if axis == "y" else axes.set_xscale)("log", nonpositive="mask")
+    axes.set(**{f"{axis}label": label})
+
+
+def frame_curves(axes: Axes, curves: Sequence[np.ndarray]) -> None:
+    """Keep a last step to 1e-300, or a blow-up, from flattening the rest of learning curves."""
+    starts = np.array([curve[0] for curve in curves])
+    highest = starts[starts < HUGE].max(initial=0)
+    if axes.get_yscale() != "log" or not highest:
+        return
+    before_last = np.concatenate([starts, *(curve[:-1] for curve in curves)])
+    least, most = axes.dataLim.minposy, axes.dataLim.ymax
+    least = max(least, before_last[before_last > 0].min() / 300, 1e-32 * highest)
+    most = min(most, 1000 * highest)
+    margin = (most / least) ** 0.04
+    axes.set_ylim(least / margin, most * margin)
 
 
 def count_axis(axes: Axes, label: str, largest: float, logarithmic: bool = True) -> None:
@@ -134,10 +148,7 @@ def picture_format(path: str | os.PathLike[str]) -> str:
 
 def save(figure: Figure, path: str | os.PathLike[str]) -> None:
     """Write a PNG, an SVG or a PDF, by the name's ending."""
-    try:
-        figure.savefig(path, format=picture_format(path), dpi=150)
-    except OSError as error:
-        raise FastnnError(f"cannot write {os.fspath(path)}: {error.strerror}") from None
+    figure.savefig(path, format=picture_format(path), dpi=150)
 
 
 def picture(figure: Chart, caption: str) -> Picture:

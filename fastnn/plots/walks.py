@@ -9,7 +9,18 @@ from fastnn.analysis.curvature import MOST_WEIGHTS, NEGLIGIBLE
 from fastnn.analysis.document import counted
 from fastnn.analysis.sections import Section, find_minima
 from fastnn.analysis.walk import Walk
-from fastnn.plots.style import COLOURS, count_axis, line_style, literal, loss_axis, say, visible
+from fastnn.plots.style import (
+    COLOURS,
+    count_axis,
+    frame_curves,
+    line_style,
+    literal,
+    loss_axis,
+    say,
+    visible,
+)
+
+_MOST_JOINED = 300
 
 
 def draw_learning(axes: Axes, walks: Sequence[Walk]) -> None:
@@ -21,6 +32,7 @@ def draw_learning(axes: Axes, walks: Sequence[Walk]) -> None:
             axes.plot(walk.epochs, validation, linewidth=0.7, color=COLOURS[position])
     validates = walks[0].validation_sse is not None
     loss_axis(axes, "SSE (thin: validation)" if validates else "SSE")
+    frame_curves(axes, [walk.sse for walk in walks])
     _epoch_axis(axes, walks, "Learning curve")
 
 
@@ -31,9 +43,18 @@ def draw_steps(axes: Axes, walks: Sequence[Walk]) -> None:
     _epoch_axis(axes, walks, "Step length")
 
 
+def draw_gradient(axes: Axes, walks: Sequence[Walk]) -> None:
+    for position, walk in enumerate(walks):
+        axes.plot(walk.epochs, visible(walk.gradient_length), **line_style(position) | {"lw": 1.1})
+    loss_axis(axes, "length of the gradient")
+    _epoch_axis(axes, walks, "Gradient")
+
+
 def draw_cosine(axes: Axes, walks: Sequence[Walk]) -> None:
     for position, walk in enumerate(walks):
         style = line_style(position) | {"lw": 0.7, "marker": ".", "ms": 3}
+        if len(walk.epochs) > _MOST_JOINED:
+            style |= {"linestyle": "none", "ms": 2}
         axes.plot(walk.epochs, walk.cosine, **style)
     axes.set(ylim=(-1.05, 1.05), ylabel="cosine (none for a step of 0)")
     _epoch_axis(axes, walks, "Angle to steepest descent")
@@ -60,7 +81,8 @@ def draw_curvature(axes: Axes, walks: Sequence[Walk]) -> None:
 
 def draw_section(axes: Axes, section: Section, whose: str, position: int = 0) -> None:
     distances, losses = section.distances, visible(section.losses)
-    axes.plot(distances[1:], losses[1:], color=COLOURS[position])
+    nearest = section.tried[section.tried > 0].min(initial=distances[1])
+    axes.plot([nearest, *distances[1:]], losses, color=COLOURS[position])
     minima = [index for index in find_minima(section.losses) if index]
     if minima:
         axes.plot(distances[minima], losses[minima], "^", mfc="none", ms=9, c="k", label="minimum")

@@ -1,10 +1,19 @@
 """A paper's claims, each with a test on our own numbers, and the report of them."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fastnn.analysis.document import Block, Document, Heading, Table, figures, percent, write_page
+from fastnn.analysis.document import (
+    Block,
+    Document,
+    Heading,
+    Location,
+    Table,
+    figures,
+    percent,
+    write_page,
+)
+from fastnn.store import Sweep
 
 
 @dataclass(frozen=True)
@@ -35,14 +44,16 @@ class Reproduction(Document):
     fitted: dict[str, str]
     """Settings that the paper does not give, and their values here."""
     claims: list[Claim]
+    sweeps: dict[str, Sweep]
     evidence: Callable[[], list[Block]]
 
     def blocks(self) -> list[Block]:
         return [self.title, self._score, self._claims(with_tests=False), self._fitted]
 
-    def write(self, path: str | os.PathLike[str]) -> None:
+    def write(self, path: Location, overwrite: bool = False) -> None:
         blocks: list[Block] = [*self.setup, self._fitted, Heading("Claims"), self._score]
-        write_page(path, self.title, [*blocks, self._claims(with_tests=True), *self.evidence()])
+        blocks += [self._claims(with_tests=True), *self.evidence()]
+        write_page(path, self.title, blocks, overwrite)
 
     @property
     def _score(self) -> str:

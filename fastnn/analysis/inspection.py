@@ -1,0 +1,182 @@
+"""One trial of a sweep, replayed for one or several configurations."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fastnn.analysis.comparison import share_starts
+from fastnn.analysis.curvature import MOST_WEIGHTS
+from fastnn.analysis.document import MISSING, Block, Document, Table, counted, figures
+from fastnn.analysis.objective import Objective
+from fastnn.analysis.outcomes import find_configs, pick_trial
+from fastnn.analysis.sections import Section, sample_line
+from fastnn.analysis.statistics import Floats
+from fastnn.analysis.summary_tables import settings_table
+from fastnn.analysis.surface import Plane, Surface, error_surface, principal_plane, weight_plane
+from fastnn.analysis.walk import Walk
+from fastnn.data import Part
+from fastnn.engine.inspection import has_line_search, search_at
+from fastnn.engine.results import STATUS_NAMES
+from fastnn.errors import InputError
+from fastnn.experiment import replay
+from fastnn.store import Sweep
+from fastnn.store.sweep import Config
+
+MOST_CONFIGS = 7
+_MOST_ROWS = 20_000
+_MOST_VALUES = 2**22
+
+
+def objective_of(sweep: Sweep, config: int) -> Objective:
+    columns = sweep.configs
+    decay = float(np.nan_to_num(columns["decay"][config])) if "decay" in columns else 0.0
+    network = sweep.networks[columns["network"][config]]
+    x, y = sweep.dataset.rows(Part.TRAIN)
+    return Objective(network, x, y, float(columns["slope"][config]), decay)
+
+
+def walk_of(sweep: Sweep, config: int, trial: int) -> Walk:
+    """Every epoch of a trial, recorded or not; or evenly spaced ones, if it is very long."""
+    sweep.final_weights(config, trial)  # refuses a trial that is not there
+    status, epochs = (
+        int(sweep.values(name, config, slice(trial, trial + 1))[0]) for name in ("status", "epochs")
+    )
+    objective = objective_of(sweep, config)
+    most = int(np.clip(_MOST_VALUES // objective.network.n_weights, 16, _MOST_ROWS))
+    every = epochs // most + 1
+    path = sweep.trajectory(config, trial, weights=True, every=every)
+    weights = np.asarray(path.weights, np.float64)
+    if every == 1:
+        before = np.vstack([np.full_like(weights[:1], np.nan), weights[:-1]])
+    else:
+        before = _weights_at(sweep, config, trial, path.epoch - 1)
+    label, outcome = sweep.configs["label"][config], STATUS_NAMES[status]
+    errors = path.loss, path.validation_loss
+    return Walk(label, outcome, objective, path.epoch, weights, before, *errors)
+
+
+def _weights_at(sweep: Sweep, config: int, trial: int, epochs: np.ndarray) -> Floats:
+    """Picked from a replay as it streams by. NaN for an epoch that there was not."""
+    experiment = sweep.experiment()
+    found = np.full((len(epochs), sweep.configs["n_weights"][config]), np.nan)
+    for block in replay(experiment, config, [trial]):
+        for piece in block.history:
+            _, wanted, rows = np.intersect1d(epochs, piece[:, 0], return_indices=True)
+            found[wanted] = piece[rows, len(experiment.history_names) :]
+    return found
+
+
+class Inspection(Document):
+    """`walks` holds the arrays: one `Walk` for each of `configs`."""
+
+    def __init__(self, sweep: Sweep, configs: list[int], trial: int | str) -> None:
+        self.sweep, self.configs = sweep, configs
+        self.trial = pick_trial(sweep, configs[0], trial)
+        self.walks = [walk_of(sweep, config, self.trial) for config in configs]
+        self.title = f"Trial {self.trial} on {sweep.dataset.name}"
+        if str(trial).isalpha():
+            self.title += f", the {trial} of {self.walks[0].label}"
+
+    @property
+    def searchers(self) -> list[int]:
+        """The positions in `walks` of those that made a line search."""
+        return [
+            position
+            for position, config in enumerate(self.configs)
+            if self.walks[position].epochs[-1]
+            and has_line_search(self.sweep.experiment().place(config)[0])
+        ]
+
+    def section(self, epoch: int | None = None, position: int | None = None) -> Section:
+        """The line search of an epoch, from 1. The default leaves the walk's stillest point."""
+        if position is None:
+            position = next(iter(self.searchers), 0)
+        walk = self.walks[position]
+        if epoch is None:
+            epoch = int(min(walk.epochs[walk.stillest] + 1, walk.epochs[-1]))
+        # The replay of a sweep by other code would be another trial's: this refuses it.
+        self.sweep.trajectory(self.configs[position], self.trial, every=10**15)
+        place = self.sweep.experiment().place(self.configs[position])
+        search = search_at(*place, self.trial, epoch)
+        side = -1.0 if search.step < 0 else 1.0
+        reach = side * float(np.linalg.norm(search.direction))
+        losses = sample_line(walk.objective, search.start, side * search.direction)
+        reached = float(walk.objective.loss(search.start + search.step * search.direction))
+        step, tried = search.step * reach, search.tried * reach
+        return Section(epoch, losses, step, reached, tried, search.losses)
+
+    @property
+    def has_plane(self) -> bool:
+        networks = {walk.objective.network for walk in self.walks}
+        return len(networks) == 1 and all(walk.drawable.any() for walk in self.walks)
+
+    def _visited(self) -> Floats:
+        if not self.has_plane:
+            raise InputError(
+                "paths need one network and finite weights to share a plane; "
+                "choose configurations with the same --hidden"
+            )
+        return np.vstack([walk.weights[walk.drawable] for walk in self.walks])
+
+    def plane(self, weights: Sequence[int] | None = None) -> Plane:
+        """That of two weights, numbered from 0; by default, the paths' principal components."""
+        visited, first = self._visited(), self.walks[0]
+        if weights is None:
+            return principal_plane(visited)
+        end = first.weights[first.drawable][-1]
+        return weight_plane(first.objective.network, weights, end, f"at the end of {first.label}")
+
+    def surface(self, weights: Sequence[int] | None = None) -> Surface:
+        """The first configuration's loss over `plane(weights)`."""
+        return error_surface(self.walks[0].objective, self.plane(weights), self._visited())
+
+    def blocks(self) -> list[Block]:
+        rows = [
+            {"#": str(config), "configuration": walk.label} | _findings(walk)
+            for config, walk in zip(self.configs, self.walks, strict=True)
+        ]
+        columns = {name: [row[name] for row in rows] for name in rows[0]}
+        notes = [
+            "The Hessian is taken where the gradient is shortest: on the plateau, if there is one."
+        ]
+        if not all(walk.has_hessian for walk in self.walks):
+            notes.append(f"It is not computed above {MOST_WEIGHTS:,} weights.")
+        if not share_starts(self.sweep, self.configs):
+            notes.append("Networks or initialisers differ, so the initial weights do too.")
+        table = Table(self.title, columns, ("configuration", "ended", "shape"))
+        return [table, *notes, settings_table(self.sweep, self.configs)]
+
+
+def _findings(walk: Walk) -> dict[str, str]:
+    row, plateau = walk.stillest, MISSING
+    if walk.plateau:
+        plateau = f"{walk.epochs[walk.plateau][0]}-{walk.epochs[walk.plateau][-1]}"
+    low, high = walk.spectrum[[0, -1]] if walk.has_hessian else (np.nan, np.nan)
+    return {
+        "ended": walk.status,
+        "epochs": str(walk.epochs[-1]),
+        "last\nSSE": figures(walk.sse[-1], 3),
+        "plateau\nepochs": plateau,
+        "Hessian\nat epoch": str(walk.epochs[row]),
+        "SSE\nthere": figures(walk.sse[row], 3),
+        "gradient\nlength": figures(walk.gradient_length[row], 2),
+        "lowest\neigenvalue": figures(low, 2),
+        "highest\neigenvalue": figures(high, 2),
+        "shape": walk.verdict if walk.has_hessian else MISSING,
+    }
+
+
+def inspect(
+    sweep: Sweep, trial: int | str = "worst", config: Config | Sequence[Config] = ()
+) -> Inspection:
+    """Explain a trial: a number, or the first configuration's best, median, slowest or worst.
+
+    `config` is a number, a label or a list of them. The default is all of a small sweep.
+    """
+    configs = find_configs(sweep, config)
+    if len(configs) > MOST_CONFIGS:
+        raise InputError(
+            f"{counted(len(configs), 'configuration')} cannot be told apart in one figure; "
+            f"choose up to {MOST_CONFIGS} with --config"
+        )
+    return Inspection(sweep, configs, trial)

@@ -1,0 +1,75 @@
+"""`fastnn inspect`."""
+
+from pathlib import Path
+
+import click
+
+import fastnn
+from fastnn.analysis.document import is_page, write_page
+from fastnn.cli.common import Count, plugin_option, sweep_file
+from fastnn.cli.plot import announce, config_option, draw, output_options
+from fastnn.errors import InputError
+from fastnn.plots.kinds import TRIAL_FIGURES
+
+
+@click.command("inspect")
+@sweep_file
+@click.option(
+    "--trial",
+    default="worst",
+    metavar="N",
+    help="A number, or the first configuration's best, median, slowest (converged) or worst. "
+    "Default: worst.",
+)
+@config_option
+@click.option("--figure", type=click.Choice(list(TRIAL_FIGURES)), help="Default: overview.")
+@click.option(
+    "--weights",
+    metavar="I,J",
+    help="Show the plane of these two weights, counted from 0. Default: principal components.",
+)
+@click.option("--epoch", type=Count(), help="Show the line search of this epoch, counted from 1.")
+@output_options("A .png, .svg or .pdf for one figure, or an .html page for the table and several.")
+@plugin_option
+def command(
+    file: Path,
+    trial: str,
+    config: tuple[str, ...],
+    figure: str | None,
+    weights: str | None,
+    epoch: int | None,
+    output: Path | None,
+    overwrite: bool,
+    plugin: tuple[str, ...],
+) -> None:
+    """Explain one trial, recorded or not, for one or several configurations.
+
+    It prints how the trial ended, its plateau, and the shape of the error surface there.
+
+    \b
+    Examples:
+      fastnn inspect xor.h5 --trial worst --config cg:beta=0.4 --config hinf -o worst.html
+      fastnn inspect xor.h5 --trial 17 --figure surface-3d --weights 0,1 -o surface.png
+      fastnn inspect xor.h5 --trial 17 --config 1 --figure section --epoch 5 -o section.pdf
+    """
+    pair = None if weights is None else _pair(weights)
+    inspection = fastnn.inspect(fastnn.open(file, plugin), trial, config)
+    click.echo(inspection)
+    if output is not None and is_page(output):
+        from fastnn.plots.pages import trial_blocks
+
+        kinds = [figure] if figure else ["overview", "surface", "surface-3d"]
+        write_page(
+            output, inspection.title, trial_blocks(inspection, kinds, pair, epoch), overwrite
+        )
+        announce(output)
+    elif output or figure or weights or epoch is not None:
+        output = output or Path(f"{file.stem}-trial{inspection.trial}-{figure or 'overview'}.png")
+        draw(output, overwrite, inspection, figure, weights=pair, epoch=epoch)
+
+
+def _pair(text: str) -> list[int]:
+    try:
+        return [int(number) for number in text.split(",")]
+    except ValueError:
+        raise InputError(f"--weights takes two numbers, such as 0,1, not {text!r}") from None

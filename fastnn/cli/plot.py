@@ -1,0 +1,73 @@
+"""`fastnn plot`, and the options of every command that draws."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+import fastnn
+from fastnn.cli.common import Count, plugin_option, sweep_file
+from fastnn.outputs import checked_output, whole_file
+from fastnn.plots.kinds import SWEEP_FIGURES
+
+config_option = click.option(
+    "--config",
+    multiple=True,
+    metavar="N|LABEL",
+    help="A configuration, as `fastnn summary` names it. Repeatable. Default: all.",
+)
+
+
+def output_options(text: str) -> Callable[[Any], Any]:
+    output = click.option("-o", "--output", type=Path, metavar="FILE", help=text)
+    overwrite = click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
+    return lambda function: output(overwrite(function))
+
+
+def draw(output: Path, overwrite: bool, subject: Any, kind: str | None, **options: Any) -> None:
+    from fastnn.plots.style import picture_format, save
+
+    picture_format(output)
+    with whole_file(checked_output(output, overwrite), overwrite) as draft:
+        save(fastnn.plot(subject, kind, **options), draft)
+    announce(output)
+
+
+def announce(output: Path) -> None:
+    click.echo(f"Wrote {output}", err=True)
+
+
+@click.command(
+    "plot", epilog="\b\n" + "\n".join(f"{name:<12}{text}" for name, text in SWEEP_FIGURES.items())
+)
+@sweep_file
+@click.option(
+    "--figure",
+    type=click.Choice(list(SWEEP_FIGURES)),
+    help="See below. Default: converged; fit for your own data.",
+)
+@config_option
+@click.option("--by", metavar="SETTING", help="The setting to draw against, such as hidden or eta.")
+@click.option("--trials", type=Count(), help="Learning curves of the first N. Default: 100.")
+@click.option("--target", metavar="NAME", help="The target of a fit. Default: the first four.")
+@output_options("A .png, .svg or .pdf. Default: a PNG named after FILE, in the current folder.")
+@plugin_option
+def command(
+    file: Path,
+    figure: str | None,
+    output: Path | None,
+    overwrite: bool,
+    plugin: tuple[str, ...],
+    **options: Any,
+) -> None:
+    """Draw a sweep.
+
+    \b
+    Examples:
+      fastnn plot xor.h5 -o converged.png
+      fastnn plot xor.h5 --figure learning --config bp --config hinf -o curves.pdf
+      fastnn plot grid.h5 --by eta -o eta.svg
+    """
+    output = output or Path(f"{file.stem}-{options['by'] or figure or 'plot'}.png")
+    draw(output, overwrite, fastnn.open(file, plugin), figure, **options)

@@ -1,0 +1,25 @@
+"""`fastnn report`."""
+
+from pathlib import Path
+
+import click
+
+import fastnn
+from fastnn.cli.common import plugin_option, sweep_file
+from fastnn.cli.plot import announce, output_options
+
+
+@click.command("report")
+@sweep_file
+@output_options("The page. Default: NAME-report.html for NAME.h5, in the current folder.")
+@plugin_option
+def command(file: Path, output: Path | None, overwrite: bool, plugin: tuple[str, ...]) -> None:
+    """Write a sweep's tables and figures as one HTML page that needs no other file.
+
+    \b
+    Example:
+      fastnn report xor.h5 -o xor.html
+    """
+    output = output or Path(f"{file.stem}-report.html")
+    fastnn.report(fastnn.open(file, plugin), output, overwrite)
+    announce(output)

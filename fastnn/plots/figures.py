@@ -1,0 +1,59 @@
+"""`fastnn.plot`: any figure of a sweep or of a trial, by name."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from fastnn.analysis.inspection import Inspection
+from fastnn.analysis.outcomes import find_configs
+from fastnn.analysis.summary import Summary
+from fastnn.errors import InputError, unknown
+from fastnn.plots import outcomes
+from fastnn.plots.fits import plot_fit
+from fastnn.plots.settings import plot_setting
+from fastnn.plots.style import Chart, styled
+from fastnn.plots.trial import plot_trial
+from fastnn.store import Sweep
+from fastnn.store.sweep import Config
+
+_DRAW: dict[str, Callable[..., Chart]] = {
+    "converged": outcomes.plot_converged,
+    "efficiency": outcomes.plot_efficiency,
+    "errors": outcomes.plot_errors,
+    "learning": outcomes.plot_learning,
+    "fit": plot_fit,
+    "setting": plot_setting,
+}
+_OWNERS = {"trials": "learning", "target": "fit", "by": "setting", "panels": "setting"}
+
+
+def plot(subject: Sweep | Summary | Inspection, kind: str | None = None, **options: Any) -> Chart:
+    """A matplotlib figure of a sweep, or of what `fastnn.inspect` returned.
+
+    A sweep takes `config` and, by kind, `trials` (learning), `target` (fit) or `by` (setting).
+    A trial takes `weights` and `epoch`.
+
+        fastnn.plot(sweep, "setting", by="eta").savefig("eta.pdf")
+    """
+    if isinstance(subject, Inspection):
+        return plot_trial(subject, kind or "overview", **options)
+    summary = subject if isinstance(subject, Summary) else Summary(subject)
+    return _plot_sweep(summary, kind, **options)
+
+
+@styled
+def _plot_sweep(
+    summary: Summary, kind: str | None, config: Config | Sequence[Config] = (), **given: Any
+) -> Chart:
+    options = {name: value for name, value in given.items() if value is not None}
+    for name in options:
+        if name not in _OWNERS:
+            raise unknown("option", name, ["config", *_OWNERS])
+        kind = kind or _OWNERS[name]
+        if kind != _OWNERS[name]:
+            raise InputError(f"--{name} belongs to the figure {_OWNERS[name]!r}, not {kind!r}")
+    kind = kind or ("fit" if summary.fit else "converged")
+    if kind not in _DRAW:
+        raise unknown("figure", kind, _DRAW)
+    return _DRAW[kind](summary, np.array(find_configs(summary.sweep, config)), **options)

@@ -1,0 +1,94 @@
+"""What the best network of a sweep predicts, against the data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from fastnn.analysis.fit import Fit
+from fastnn.analysis.summary import Summary
+from fastnn.analysis.summary_tables import part_name
+from fastnn.data import Part
+from fastnn.errors import InputError
+from fastnn.plots.key import finish
+from fastnn.plots.style import COLOURS, MARKERS, Chart, add_legend, literal, new_figure
+
+MOST_TARGETS = 4
+_MOST_POINTS = 3000
+_MOST_CLASSES_NAMED = 20
+
+
+def plot_fit(summary: Summary, configs: Sequence[int], target: str | None = None) -> Chart:
+    """Predicted against actual, and residuals; for classes, a confusion matrix of each part."""
+    sweep = summary.sweep
+    fit = summary.fit or Fit(sweep)
+    config, trial = fit.winner_among(configs)
+    outputs = fit.outputs(config, trial)
+    figure = _confusions(fit, outputs) if fit.classifies else _regressions(fit, outputs, target)
+    label = literal(sweep.configs["label"][config], 40)
+    return finish(figure, sweep, f"the best fit, trial {trial} of {label}")
+
+
+def _regressions(fit: Fit, outputs: np.ndarray, target: str | None) -> Chart:
+    data = fit.sweep.dataset
+    names = [column.name for column in data.targets]
+    if target is not None and target not in names:
+        raise InputError(f"no target {target!r}; choose from {', '.join(names[:12])}")
+    shown = range(min(len(names), MOST_TARGETS)) if target is None else [names.index(target)]
+    actual, predicted = data.target_scaling.undo(data.y), data.target_scaling.undo(outputs)
+    figure = new_figure(9, 1.2 + 3.3 * len(shown))
+    for (left, right), unit in zip(
+        figure.subplots(len(shown), 2, squeeze=False), shown, strict=True
+    ):
+        for part in reversed(fit.parts):
+            rows = np.flatnonzero(data.part == part)
+            rows = rows[:: 1 + len(rows) // _MOST_POINTS]
+            style = _part_style(part) | {"markersize": 4.5 if len(data.x) < 1000 else 2}
+            left.plot(actual[rows, unit], predicted[rows, unit], **style)
+            right.plot(predicted[rows, unit], (actual - predicted)[rows, unit], **style)
+        ends = actual[:, unit].min(), actual[:, unit].max()
+        left.plot(ends, ends, color="#555", linewidth=0.8, zorder=1)
+        right.axhline(0, color="#555", linewidth=0.8, zorder=1)
+        name = literal(names[unit], 30)
+        left.set(xlabel=f"actual {name}", ylabel=f"predicted {name}")
+        right.set(xlabel=f"predicted {name}", ylabel="residual: actual - predicted")
+    add_legend(figure, [(f"{part_name(p)} rows", _part_style(p)) for p in reversed(fit.parts)])
+    return figure
+
+
+def _part_style(part: Part) -> dict[str, Any]:
+    return {"color": COLOURS[part], "marker": MARKERS[part], "linestyle": "none", "alpha": 0.75}
+
+
+def _confusions(fit: Fit, outputs: np.ndarray) -> Chart:
+    data = fit.sweep.dataset
+    names = [name for column in data.targets for name in column.categories or [column.name]]
+    if data.y.shape[1] == 1:
+        targets = data.target_scaling.undo(data.y)
+        names = [f"{targets.min():g}", f"{targets.max():g}"]
+    pairs = fit.classes(data.y) * len(names) + fit.classes(outputs)
+    figure = new_figure(2.5 + 2.9 * len(fit.parts), 4.2)
+    panels = figure.subplots(1, len(fit.parts), sharey=True, squeeze=False)[0]
+    for axes, part in zip(panels, reversed(fit.parts), strict=True):
+        counts = np.bincount(pairs[data.part == part], minlength=len(names) ** 2)
+        _draw_confusion(axes, counts.reshape(len(names), -1), names)
+        axes.set(title=f"{part_name(part)} rows", xlabel="predicted class")
+    panels[0].set_ylabel("actual class")
+    return figure
+
+
+def _draw_confusion(axes: Axes, counts: np.ndarray, names: list[str]) -> None:
+    image = axes.imshow(counts, cmap="Blues", vmin=0)
+    axes.grid(False)
+    if len(names) > _MOST_CLASSES_NAMED:
+        axes.figure.colorbar(image, label="rows", shrink=0.7)
+        return
+    labels = [literal(name, 18) for name in names]
+    axes.set_xticks(range(len(names)), labels, rotation=40, ha="right")
+    axes.set_yticks(range(len(names)), labels)
+    for actual, predicted in np.argwhere(counts):
+        count = counts[actual, predicted]
+        colour = "w" if count > counts.max() / 2 else "k"
+        size = 10 if len(names) <= 6 else 6
+        axes.text(predicted, actual, str(count), ha="center", va="center", color=colour, size=size)

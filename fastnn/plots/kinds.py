@@ -1,0 +1,21 @@
+"""The figures by name, with their captions. `--help` reads this without loading matplotlib."""
+
+SWEEP_FIGURES = {
+    "converged": "The share of all trials that have converged, against epochs and against passes.",
+    "efficiency": "Successes per 1000 epochs when a trial is restarted after a limit.",
+    "fit": "The best network's predictions against the data.",
+    "errors": "The share of trials that end at or below each error.",
+    "learning": "Learning curves. A finished trial keeps its last error in the median.",
+    "setting": "Success and cost, or a fit's error, against a swept setting.",
+}
+TRIAL_FIGURES = {
+    "overview": "The trial epoch by epoch, its path and, where there is one, a line search.",
+    "learning": "The error after each epoch.",
+    "steps": "The distance that the weights move in each epoch.",
+    "cosine": "The cosine between each step and steepest descent.",
+    "curvature": "The Hessian's eigenvalues along the path.",
+    "section": "The loss along one search direction, with the points tried.",
+    "path": "The path, projected on a plane.",
+    "surface": "Contours of the loss on a plane, with the paths projected on it.",
+    "surface-3d": "The loss on a plane, with each path at the height of its own loss.",
+}

@@ -1,0 +1,85 @@
+"""Pages of tables and figures, each one HTML file that needs no other."""
+
+from collections.abc import Sequence
+
+from fastnn.analysis.comparison import compare
+from fastnn.analysis.document import Block, Heading, Location, page_path, write_page
+from fastnn.analysis.inspection import MOST_CONFIGS, Inspection, inspect
+from fastnn.analysis.outcomes import has_goal
+from fastnn.analysis.settings import swept_settings
+from fastnn.analysis.summary import Summary
+from fastnn.errors import FastnnError
+from fastnn.plots.figures import plot
+from fastnn.plots.kinds import SWEEP_FIGURES, TRIAL_FIGURES
+from fastnn.plots.style import picture
+from fastnn.store import Sweep
+from fastnn.store.files import DamagedFile
+
+_MOST_SETTINGS = 4
+
+
+def report(sweep: Sweep, path: Location, overwrite: bool = False) -> None:
+    """Write a sweep's summary, its figures, and an inspection of one trial."""
+    page_path(path, overwrite)
+    summary = Summary(sweep)
+    blocks = summary.blocks()
+    if sweep.done.any():
+        blocks += [Heading("Figures"), *_figures(summary)]
+        leaders = [int(config) for config in summary.ranking[:MOST_CONFIGS] if sweep.done[config]]
+        if len(leaders) > 1:
+            blocks += [
+                Heading("The best two, trial by trial"),
+                *compare(sweep, *leaders[:2]).blocks(),
+            ]
+        blocks += _one_trial(summary, leaders)
+    write_page(path, f"Sweep of {sweep.dataset.name}", blocks, overwrite)
+
+
+def _figures(summary: Summary) -> list[Block]:
+    kinds = ["fit", "errors"] if summary.fit and summary.fit.has_winner else []
+    kinds += ["converged", "efficiency"] if has_goal(summary.sweep) else []
+    blocks: list[Block] = [picture(plot(summary, kind), SWEEP_FIGURES[kind]) for kind in kinds]
+    for name in list(swept_settings(summary.sweep))[:_MOST_SETTINGS]:
+        blocks.append(picture(plot(summary, "setting", by=name), SWEEP_FIGURES["setting"]))
+    try:
+        blocks.append(picture(plot(summary, "learning"), SWEEP_FIGURES["learning"]))
+    except FastnnError as error:
+        blocks.append(_without("learning curves", error))
+    return blocks
+
+
+def _one_trial(summary: Summary, leaders: list[int]) -> list[Block]:
+    """A fit's best trial; else the worst of the weakest leader, beside those that start alike."""
+    sweep = summary.sweep
+    if summary.fit:
+        trial, configs = "best", leaders[:1]
+    else:
+        trial, network = "worst", sweep.configs["network"]
+        configs = [c for c in reversed(leaders) if network[c] == network[leaders[-1]]]
+        configs = [c for c in configs if sweep.done[c] >= sweep.done[configs[0]]]
+    heading = Heading(f"The {trial} trial")
+    try:
+        inspection = inspect(sweep, trial, configs)
+        return [heading, *trial_blocks(inspection, ["overview", "surface"])]
+    except FastnnError as error:
+        return [heading, _without("inspection", error)]
+
+
+def _without(what: str, error: FastnnError) -> str:
+    """A trial that cannot be replayed costs the page a part. Damage must not pass so quietly."""
+    if isinstance(error, DamagedFile):
+        raise error
+    return f"No {what}: {error}."
+
+
+def trial_blocks(
+    inspection: Inspection,
+    kinds: Sequence[str],
+    weights: Sequence[int] | None = None,
+    epoch: int | None = None,
+) -> list[Block]:
+    return inspection.blocks() + [
+        picture(plot(inspection, kind, weights=weights, epoch=epoch), TRIAL_FIGURES[kind])
+        for kind in kinds
+        if inspection.has_plane or not kind.startswith("surface")
+    ]

@@ -1,0 +1,32 @@
+"""`fastnn.reproduce`."""
+
+from importlib import import_module
+
+from fastnn.analysis.document import Location, page_path
+from fastnn.errors import unknown
+from fastnn.studies.claims import Reproduction
+
+PAPERS = ("nishiyama", "choi", "hamey")
+
+
+def reproduce(
+    paper: str,
+    output: Location | None = None,
+    *,
+    overwrite: bool = False,
+    seed: int | None = None,
+    trials: int | None = None,
+    threads: int | None = None,
+    quiet: bool | None = None,
+) -> Reproduction:
+    """Run the experiment of one of `PAPERS` and test its claims. `output` is the HTML report."""
+    if paper not in PAPERS:
+        raise unknown("paper", paper, PAPERS)
+    if output is not None:
+        page_path(output, overwrite)
+    running = {"seed": seed, "trials": trials, "threads": threads, "quiet": quiet}
+    study = import_module(f"fastnn.studies.{paper}")
+    found: Reproduction = study.reproduce(**{k: v for k, v in running.items() if v is not None})
+    if output is not None:
+        found.write(output, overwrite)
+    return found
