@@ -10,7 +10,7 @@ import numpy as np
 from fastnn.data import DataOptions, Dataset, Part, load
 from fastnn.engine.batch import MEASURES, NO_LIMIT, Batch, Patterns, Recording, Stopping
 from fastnn.engine.setup import lane_bytes
-from fastnn.errors import InputError
+from fastnn.errors import InputError, unknown
 from fastnn.experiment import defaults
 from fastnn.experiment.experiment import Experiment
 from fastnn.experiment.grids import number, numbers, refuse_large_grid
@@ -31,7 +31,9 @@ def prepare(
     """Load a problem and build the experiment on it."""
     rules = rules_with(options.plugin)
     for spec in options.rule:  # a typing slip should not wait for a large file to be read
-        parse_rule(spec, rules)
+        name = spec.partition(":")[0].strip()
+        if name not in rules:
+            raise unknown("rule", name, rules)
     reach = RANGES.get(options.output_activation or "linear")
     bounded = options.output_activation not in (None, "linear")
     return build(load(problem, data, reach if bounded else None), options, starts)
@@ -43,7 +45,9 @@ def build(dataset: Dataset, options: SweepOptions, starts: Any = None) -> Experi
         raise InputError(f"--init {files[0]} cannot be swept together with other initialisers")
     starts = read_starts(files[0]) if files else starts
     asked_trials = options.trials
-    options = defaults.with_defaults(dataset, options)
+    rules = rules_with(options.plugin)
+    named = [parse_rule(spec, rules) for spec in options.rule]
+    options = defaults.with_defaults(dataset, options, any(g.rule.least_squares for g in named))
     networks = defaults.networks(dataset, options)
     if starts is not None:
         starts = checked_starts(starts, networks, asked_trials)
@@ -53,8 +57,7 @@ def build(dataset: Dataset, options: SweepOptions, starts: Any = None) -> Experi
     options = replace(options, record=_record(options.record))
     _check_networks(dataset, networks)
 
-    rules = rules_with(options.plugin)
-    grids = [parse_rule(spec, rules) for spec in options.rule]
+    grids = named or [parse_rule(spec, rules) for spec in options.rule]
     slopes, inits = numbers(options.slope, "--slope"), initialisers(options.init)
     if not (np.isfinite(slopes) & (slopes > 0)).all():
         raise InputError(f"--slope must be in (0, inf), not {options.slope}")
@@ -121,6 +124,12 @@ def _merged(batches: list[Batch]) -> Batch:
 
 
 def _checked(batch: Batch) -> Batch:
+    with np.errstate(over="ignore"):
+        for name, values in batch.numbers.items():
+            held = values.astype(batch.dtype)
+            lost = values[((held == 0) | np.isinf(held)) & (held != values)]
+            if len(lost):
+                raise InputError(f"{name}={lost[0]:g} does not fit {batch.dtype}")
     size = lane_bytes(batch)
     if size > MAX_TRIAL_BYTES:
         fitting = int(batch.network.n_weights * math.sqrt(MAX_TRIAL_BYTES / size))
@@ -137,6 +146,13 @@ def _check_networks(dataset: Dataset, networks: Sequence[Network]) -> None:
     if largest.n_weights > MAX_WEIGHTS:
         raise InputError(
             f"a {largest} network has {largest.n_weights:,} weights; at most {MAX_WEIGHTS:,} fit"
+        )
+    low, high = RANGES[largest.output_activation]
+    targets = dataset.rows(Part.TRAIN)[1]
+    if targets.min() < low or targets.max() > high:
+        raise InputError(
+            f"a {largest.output_activation} output cannot reach targets from {targets.min():g} to "
+            f"{targets.max():g}; use --scale-targets minmax, or --output-activation linear"
         )
     if largest.output_activation == "softmax" and not defaults.is_one_hot(dataset):
         raise InputError(

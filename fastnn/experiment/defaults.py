@@ -35,10 +35,10 @@ def _builtin(dataset: Dataset) -> dict[str, Any]:
     return common | own[dataset.name.partition(":")[0]]
 
 
-def _table(dataset: Dataset) -> dict[str, Any]:
+def _table(dataset: Dataset, least_squares: bool) -> dict[str, Any]:
     if dataset.task == "regression":
         output = "linear"
-    elif is_one_hot(dataset):
+    elif is_one_hot(dataset) and not least_squares:
         output = "softmax"
     else:
         output = "tanh" if dataset.y.min() < 0 else "logistic"
@@ -58,8 +58,9 @@ def is_one_hot(dataset: Dataset) -> bool:
     return y.shape[1] > 1 and bool(((y == 0) | (y == 1)).all() and (y.sum(axis=1) == 1).all())
 
 
-def with_defaults(dataset: Dataset, options: SweepOptions) -> SweepOptions:
-    defaults = _builtin(dataset) if dataset.builtin else _table(dataset)
+def with_defaults(dataset: Dataset, options: SweepOptions, least_squares: bool) -> SweepOptions:
+    """`least_squares` says that a rule was named which cannot train a softmax."""
+    defaults = _builtin(dataset) if dataset.builtin else _table(dataset, least_squares)
     unset = [f.name for f in fields(options) if getattr(options, f.name) in (None, ())]
     options = replace(options, **{name: defaults[name] for name in unset if name in defaults})
     if options.rule:

@@ -73,6 +73,11 @@ class SweepOptions:
                 value = tuple(map(_text, value if _is_list(value) else [value]))
             elif name in _COUNTS:
                 value = _count(name, value)
+            elif name == "hidden" and isinstance(value, tuple) and len(value) > 1:
+                raise InputError(
+                    f"hidden={value} is ambiguous: write {list(value)} for a grid of networks, "
+                    f"or {_text(value)!r} for layers"
+                )
             else:
                 value = ",".join(map(_text, value)) if _is_list(value) else _text(value)
                 if value not in _WORDS.get(name, [value]):

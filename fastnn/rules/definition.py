@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from fastnn.errors import InputError
 from fastnn.lanes import Lanes, Mask, Scratch, Vector, kernel
+from fastnn.lanes.faces import KERNEL_FUNCTIONS, Tiles
 from fastnn.lanes.frames import fields
 from fastnn.network import Shape
 from fastnn.rules.parameters import Choice, Descent, Number, Parameter, Settings
@@ -56,6 +57,21 @@ class Update:
     quorum: float = 0.25
     """With a judge: the share of lanes that must wait before the next epochs begin."""
 
+    def check(self) -> None:
+        """The slips in a new rule that would otherwise fail obscurely, or silently."""
+        for hook in (self.start, self.evaluate, self.step, self.learn, self.propose, self.judge):
+            if hook is not None and hook not in KERNEL_FUNCTIONS:
+                raise InputError(f"{getattr(hook, '__name__', hook)} must be marked @kernel")
+        _check_state(self.state)
+
+
+def _check_state(state: type) -> None:
+    for name, declared in fields(state).items():
+        if declared.is_frame and hasattr(declared.kind, "__annotations__"):
+            _check_state(declared.kind)
+        elif declared.kind not in (Lanes, Vector, Tiles):
+            raise InputError(f"the state field {name} must be Lanes, PerWeight or Triangle")
+
 
 @dataclass(frozen=True, eq=False)
 class Rule:
@@ -103,6 +119,7 @@ class Rule:
                 f"{self.name} needs --dtype float64: its first steps are too small for float32"
             )
         update = self.plan if isinstance(self.plan, Update) else self.plan(settings, shape)
+        update.check()
         if update.learn and settings.get("gradient_tol"):
             raise InputError(f"{self.name}: gradient_tol needs mode=batch")
         return update

@@ -1,0 +1,58 @@
+"""Without a GPU: the loop at width 1 is in the contract tests, and here every rule becomes PTX."""
+
+import re
+from importlib.util import find_spec
+
+import pytest
+from click.testing import CliRunner
+
+from fastnn.cli import main
+from fastnn.engine import Execution, cuda_driver, setup
+from fastnn.engine.loop import trial_loop
+from fastnn.errors import FastnnError
+from fastnn.lanes.frames import Format, Layout
+from fastnn.rules.registry import RULES
+from tests.support import bits, experiment, train
+
+
+def has_gpu():
+    try:
+        cuda_driver.activate()
+    except FastnnError:
+        return False
+    return True
+
+
+@pytest.mark.skipif(not find_spec("numba_cuda"), reason="needs the cuda extra")
+@pytest.mark.parametrize(
+    ("rule", "dtype"), [*((name, "float64") for name in RULES), ("adam:mode=online", "float32")]
+)
+def test_rule_compiles_to_ptx_with_nothing_fused_unasked(rule, dtype):
+    from fastnn.lanes.llvm.ptx import ptx
+
+    (batch,) = experiment("xor", rule=rule, dtype=dtype).batches
+    body, frame = trial_loop(batch.update, batch.rule.params)
+    layout = Layout(frame, setup.loop_shape(batch), Format(dtype, 1, 32))
+    code = ptx(body, frame, layout.form, layout.static_table(setup.shared_fields(batch)), (9, 0))
+    used = set(re.findall(r"\b((?:add|sub|mad|fma|div|rcp|sqrt)[.\w]*)\.f(?:32|64)\b", code))
+    # Only a sum without a rounding mode can be fused with a product.
+    assert {"add.rn", "fma.rn", "div.rn"} <= used
+    assert used <= {"add.rn", "sub.rn", "fma.rn", "div.rn", "rcp.rn", "sqrt.rn"}
+    if rule == "bp":
+        assert cuda_driver.assemble(code, (9, 0)).startswith(b"\x7fELF")
+
+
+@pytest.mark.skipif(has_gpu(), reason="there is a GPU")
+def test_without_a_gpu_the_sweep_says_what_is_missing(tmp_path):
+    result = CliRunner().invoke(main, ["sweep", "xor", "--device", "cuda", "-o", tmp_path / "x.h5"])
+    assert result.exit_code == 1
+    assert re.search("needs (the cuda extra|an NVIDIA GPU)", result.stderr)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(not has_gpu(), reason="needs a GPU")
+def test_a_gpu_gives_the_same_bits():
+    options = {"rule": ("bp", "cg"), "trials": 500, "max_epochs": 200}
+    gpu, cpu = train("xor", Execution(device="cuda", block=77), **options), train("xor", **options)
+    assert bits(gpu) == bits(cpu)
+    assert gpu.steps.tolist() == cpu.steps.tolist()

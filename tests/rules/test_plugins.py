@@ -1,0 +1,111 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from fastnn.cli import main
+from fastnn.errors import InputError
+from fastnn.rules.registry import RULES
+from tests.reference.network import Net
+from tests.support import experiment, train
+
+EXAMPLE = Path(__file__).parents[2] / "docs/examples/nesterov.py"
+
+
+def edited(tmp_path, *changes):
+    source = EXAMPLE.read_text()
+    for old, new in changes:
+        assert old in source
+        source = source.replace(old, new)
+    (tmp_path / "mine.py").write_text(source)
+    return str(tmp_path / "mine.py")
+
+
+def test_the_example_follows_its_formula():
+    options = {"plugin": EXAMPLE, "rule": "nesterov", "max_epochs": 4, "record_what": "weights"}
+    weights = train("xor", trials=1, **options).histories[0][:, 3:]
+    x, y = experiment("xor").batches[0].patterns.parts["train"]
+    velocity = 0
+    for before, after in zip(weights, weights[1:], strict=False):
+        push = 0.5 * Net((2, 4, 1)).downhill(before, x, y)
+        velocity = 0.9 * velocity + push
+        np.testing.assert_allclose(after, before + 0.9 * velocity + push)
+
+
+def test_check_rule_passes_the_example():
+    result = CliRunner().invoke(main, ["check-rule", str(EXAMPLE)])
+    assert (result.exit_code, result.stdout.count("pass ")) == (0, 6)
+
+
+def test_check_rule_catches_state_that_leaks_between_trials(tmp_path):
+    plugin = edited(tmp_path, ("PerWeight", "WorkPerWeight"))
+    result = CliRunner().invoke(main, ["check-rule", plugin])
+    assert result.exit_code == 1
+    assert "fail     nesterov gives the same bits in one lane" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (("class State:", "class State"), r"SyntaxError.*line \d+"),
+        (("    velocity: PerWeight", "    velocity: Unknown"), r"mine.py, line \d+: NameError"),
+        (("    velocity: PerWeight", "    velocity: float"), "state field velocity"),
+        (("RULE = ", "# "), "defines no rule"),
+        (('"nesterov"', '"bp"'), "already a rule named 'bp'"),
+        (('"nesterov"', '"a:b"'), "a rule's name"),
+        (("    eta: Ann", "    slope: Ann"), "slope names a column"),
+        (("@kernel\n", ""), "step must be marked @kernel"),
+        (("at.downhill", "at.uphill"), r"does not compile.*uphill.*mine.py.*line \d+"),
+        (("push = rate", "push = math.exp(k) * rate"), "calls llvm.exp"),
+    ],
+)
+def test_a_faulty_plugin_is_named_in_one_line(tmp_path, change, message):
+    plugin = edited(tmp_path, change, ("from typing", "import math; from typing"))
+    with pytest.raises(InputError, match=message) as caught:
+        train("xor", plugin=plugin, rule="nesterov")
+    assert "\n" not in str(caught.value)
+
+
+def test_rules_lists_every_parameter():
+    listing = CliRunner().invoke(main, ["rules", "--plugin", str(EXAMPLE)]).stdout
+    assert all(f"{name}: " in listing for name in [*RULES, "nesterov"])
+    assert any(line.split()[:3] == ["beta=0.4", "[0,", "1)"] for line in listing.splitlines())
+
+
+def test_a_second_process_hits_the_cache_and_an_edit_misses_it(tmp_path):
+    package = tmp_path / "fastnn"
+    package.mkdir()
+    for source in (root := EXAMPLE.parents[2] / "fastnn").rglob("*.py"):
+        (package / source.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
+        (package / source.relative_to(root)).write_bytes(source.read_bytes())
+    script = (
+        "import sys, fastnn\n"
+        "s = fastnn.sweep('xor', plugin='mine.py', rule='nesterov', trials=1, max_epochs=3)\n"
+        "print('numba' in sys.modules, s.values('train_sse').item())"
+    )
+
+    def compiles_and_gives():
+        environment = os.environ | {"FASTNN_CACHE_DIR": "cache", "PYTHONDONTWRITEBYTECODE": "1"}
+        command = [sys.executable, "-c", script]
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split()
+
+    edited(tmp_path)
+    compiled, first = compiles_and_gives()
+    assert (compiled, compiles_and_gives()) == ("True", ["False", first])
+
+    (kernel,) = (tmp_path / "cache").iterdir()
+    kernel.write_bytes(kernel.read_bytes()[:-100])
+    assert compiles_and_gives() == ["True", first]
+
+    edited(tmp_path, ("push = rate", "push = 2.0 * rate"))
+    compiled, second = compiles_and_gives()
+    assert compiled == "True" and second != first
+
+    activations = package / "network/activations.py"
+    activations.write_text(activations.read_text().replace("*= slope *", "*= 2.0 * slope *"))
+    compiled, third = compiles_and_gives()
+    assert compiled == "True" and third not in (first, second)

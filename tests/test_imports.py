@@ -1,0 +1,36 @@
+"""Imports run one way."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1] / "fastnn"
+SOURCES = sorted(ROOT.rglob("*.py"))
+LAYERS = ["version", "errors", "lanes", "network", "rules", "engine", "data", "experiment", "store", "models", "progress", "analysis", "api", "plots", "studies", "cli", "__main__", "__init__"]
+
+
+def imported(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", sorted({path.relative_to(ROOT).parts[0] for path in SOURCES}))
+def test_a_layer_imports_only_those_below_it(layer):
+    below = LAYERS[: LAYERS.index(layer.removesuffix(".py")) + 1]
+    for path in (path for path in SOURCES if path.relative_to(ROOT).parts[0] == layer):
+        for name in imported(path):
+            package, _, inner = name.partition(".")
+            if package == "fastnn" and layer != "cli":
+                assert inner.partition(".")[0] in below, f"{path} imports {name}"
+
+
+def test_numba_stays_in_one_package_and_its_cuda_in_one_file():
+    def users(prefix):
+        return {path for path in SOURCES if any(n.startswith(prefix) for n in imported(path))}
+
+    assert {path.parent for path in users("numba")} == {ROOT / "lanes/llvm"}
+    assert users("numba.cuda") == {ROOT / "lanes/llvm/ptx.py"}
