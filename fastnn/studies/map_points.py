@@ -32,7 +32,8 @@ class GridStarts:
     start: Floats
     axes: tuple[Axis, ...]
 
-    def __getitem__(self, trials: Integers) -> Floats:
+    def __getitem__(self, rows: Integers | slice) -> Floats:
+        trials = np.r_[rows]
         weights = np.tile(self.start, (len(trials), 1))
         for axis in self.axes:
             trials, position = np.divmod(trials, len(axis))
@@ -58,7 +59,7 @@ class Points:
     def _kernel(self, experiment: Experiment, masks: tuple[Mask, ...]) -> Batch:
         """The batch that a sweep would make for these values of each axis."""
         configuration = experiment.configuration(0)
-        params = configuration.params | {
+        params = {name: configuration.params[name] for name in experiment.typed[0]} | {
             axis.name: axis.values[mask][0]
             for axis, mask in zip(self._axes, masks, strict=True)
             if axis.name in configuration.params

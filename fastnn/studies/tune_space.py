@@ -83,7 +83,8 @@ class Space:
         """
         name, *settings = spec.split(":")
         ranged = [s for s in settings if ".." in s and "/" not in s and "," not in s]
-        grid = parse_rule(":".join([name, *(s + "/2" * (s in ranged) for s in settings)]), rules)
+        ends = [s.replace("..", ",", 1) if s in ranged else s for s in settings]
+        grid = parse_rule(":".join([name, *ends]), rules)
         ranges = {setting.partition("=")[0].strip() for setting in ranged}
         fixed: dict[str, float | str] = {}
         free: dict[str, Range | Listed] = {}
@@ -97,6 +98,10 @@ class Space:
                 values = [parameter.words[int(position)] for position in values]
             if len(values) == 1:
                 fixed[key] = values[0]
+            elif key in ranges and not all(isinstance(v, float) and v < math.inf for v in values):
+                raise InputError(
+                    f"{name}:{key}: a range needs finite ends; list values with commas"
+                )
             else:
                 free[key] = Range(*values) if key in ranges else Listed(tuple(values))
         return cls(grid.rule, fixed, free)

@@ -209,3 +209,13 @@ def test_a_flipped_bit_never_gives_a_wrong_number(tmp_path):
         for name in expected.names:
             np.testing.assert_array_equal(found[name], expected[name])
     assert refused > 50
+
+
+def test_a_cluster_makes_the_same_maps():
+    distributed = pytest.importorskip("distributed")
+    local = {"processes": False, "protocol": "inproc://", "dashboard_address": None}
+    with distributed.Client(n_workers=1, threads_per_worker=2, **local) as client:
+        for x, y in (("w0", "w1"), ("w0", "eta"), ("momentum", "eta")):
+            settings = QUICK | {"rule": "bp", "x": x, "y": y, "size": 9}
+            here, there = (fastnn.map("xor", scheduler=s, **settings) for s in (None, client))
+            np.testing.assert_array_equal(there["train_sse"], here["train_sse"])

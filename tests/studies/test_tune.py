@@ -166,6 +166,8 @@ def test_the_interval_covers_the_true_cost_even_when_failures_are_rare(failure_r
     ("options", "message"),
     [
         ({"rule": "bp:momentum=0..1"}, r"must be in \[0, 1\)"),
+        ({"rule": "hinf:gamma=1..inf"}, "finite ends"),
+        ({"rule": "bp:mode=batch..online"}, "with commas"),
         ({"rule": "bp:etta=1..2"}, "did you mean 'eta'"),
         ({"rule": "bp:mode=batch,online:gradient_tol=0..1"}, "needs mode=batch"),
         ({"rule": ["bp", "dg"], "hidden": "2x2"}, "one hidden layer"),
