@@ -12,9 +12,9 @@ Row = dict[str, Any]
 _LEGEND = """\
 A peer's column is fastnn's epochs a second over that peer's: below 1, the peer wins. Each
 contender runs as many of the same starts as fill its time. `*` marks a library's own variant of
-the rule, whose epoch is different work, and `!` a result that disagrees. A limit marked `†` was cut
-to fit the time. "Lanes" is their useful share; "peak" counts matrix multiply-adds only; "MB" is
-the whole process. Compiling is not timed. The JSON has each peer's own figures."""
+the rule, whose epoch may be different work, and `!` a result that disagrees. A limit marked `†`
+was cut to fit the time. "Lanes" is their useful share; "peak" counts matrix multiply-adds only;
+"MB" is the whole process. Compiling is not timed. The JSON has each peer's own figures."""
 
 
 def _rounded(value: float) -> str:

@@ -41,5 +41,7 @@ def _seconds(command: str, folder: Path) -> float:
     arguments = [Path(sys.executable).with_name("fastnn"), *command.split()]
     environment = {**os.environ, "FASTNN_CACHE_DIR": str(folder / "cache")}
     began = time.perf_counter()
-    subprocess.run(arguments, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)
+    done = subprocess.run(arguments, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"fastnn {command} failed: {done.stderr}")
     return time.perf_counter() - began

@@ -55,6 +55,9 @@ class Workload:
         }
         if len(self.hidden) != 1:
             del specs["dg"]
+            # On a deep net the default gains turn one ulp into 1e-6 within an epoch, which leaves
+            # nothing to check. The work is the same.
+            specs["ekf"] += ":p0=1:process_noise=0.01"
         return specs
 
 

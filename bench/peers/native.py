@@ -6,7 +6,6 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Sequence
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -22,17 +21,11 @@ NATIVE = ("-march=native", "-mprefer-vector-width=512")
 _ACTIVATIONS = {"logistic": "logistic", "tanh": "hyperbolic", "linear": "linear"}
 
 
-@cache
-def _toolchain() -> bytes:
-    """All that a build depends on besides its command: the sources, the compiler and the CPU."""
-    probes = (["gcc", "--version"], ["gcc", "-march=native", "-Q", "--help=target"])
-    sources = (path.read_bytes() for path in sorted(SOURCES.rglob("*.[ch]")))
-    return b"".join([*sources, *map(subprocess.check_output, probes)])
-
-
 def build(source: str, flags: Sequence[str], defines: dict[str, Any]) -> ctypes.CDLL:
     arguments = [source, *flags, *(f"-D{name}={value}" for name, value in defines.items())]
-    digest = hashlib.sha256(_toolchain() + repr(arguments).encode()).hexdigest()
+    # With its macros, the preprocessed text names the compiler and the CPU's features too.
+    text = subprocess.check_output(["gcc", "-E", "-dD", "-P", *arguments], cwd=SOURCES)
+    digest = hashlib.sha256(text + repr(arguments).encode()).hexdigest()
     library = CACHE / "c" / f"{digest[:24]}.so"
     if not library.exists():
         library.parent.mkdir(parents=True, exist_ok=True)

@@ -24,7 +24,9 @@ def enter(task: Task) -> Entry | None:
     if solver is None:
         return None
     same = task.cell.workload.output_activation == "linear" and task.rule != "bfgs"
-    return Entry({solver["solver"]: partial(_build, task, solver)}, SAME_MATHEMATICS if same else None)
+    return Entry(
+        {solver["solver"]: partial(_build, task, solver)}, SAME_MATHEMATICS if same else None
+    )
 
 
 def _solver(task: Task) -> dict[str, Any] | None:

@@ -40,7 +40,7 @@ static bool epoch(Net *net, State *s, Scratch *scratch) {
         EACH_WEIGHT net->w[k] = probe[k];
         net->sse = sse;
     }
-    if (ratio >= 0.75) s->damping /= 4;
+    if (ratio >= 0.75) s->damping = fmax(s->damping / 4, 1e-30);
     if (ratio < 0.25) s->damping += delta * (1 - ratio) / length2;
-    return is_finite(s->damping);
+    return is_finite(s->damping) && s->damping < 1e30;
 }
