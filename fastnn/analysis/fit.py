@@ -44,7 +44,7 @@ class Fit:
     def _winners(self) -> tuple[Integers, Floats]:
         sweep = self.sweep
         trials, errors = np.full(sweep.n_configs, -1), np.full(sweep.n_configs, np.inf)
-        readers = [blocks(sweep, name, sweep.trials) for name in ("status", error_name(sweep))]
+        readers = [blocks(sweep, name, whole_rows=True) for name in ("status", error_name(sweep))]
         for (configs, status), (_, stored) in zip(*readers, strict=True):
             values = usable_errors(status, stored)
             trials[configs], errors[configs] = values.argmin(axis=1), values.min(axis=1)
@@ -81,7 +81,7 @@ class Fit:
         for part in self.parts:
             found[part] = best, median = np.full((2, sweep.n_configs), np.nan)
             name = f"{part.name.lower()}_{'accuracy' if self.classifies else 'sse'}"
-            for configs, values in blocks(sweep, name, sweep.trials):
+            for configs, values in blocks(sweep, name, whole_rows=True):
                 rows, done = np.arange(len(values)), sweep.done[configs]
                 chosen = self.best_trials[configs]
                 best[configs] = np.where(chosen >= 0, values[rows, chosen], np.nan)

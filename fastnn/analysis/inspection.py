@@ -37,7 +37,7 @@ def objective_of(sweep: Sweep, config: int) -> Objective:
 
 def walk_of(sweep: Sweep, config: int, trial: int) -> Walk:
     """Every epoch of a trial, recorded or not; or evenly spaced ones, if it is very long."""
-    sweep.final_weights(config, trial)  # refuses a trial that is not there
+    trial = pick_trial(sweep, config, trial)
     status, epochs = (
         int(sweep.values(name, config, slice(trial, trial + 1))[0]) for name in ("status", "epochs")
     )

@@ -36,8 +36,10 @@ def error_name(sweep: Sweep) -> str:
     return f"{part}_{'cross_entropy' if 'train_cross_entropy' in sweep.value_names else 'sse'}"
 
 
-def blocks(sweep: Sweep, name: str, most: int = _PIECE) -> Iterator[tuple[slice, NDArray[Any]]]:
-    """One value as (configurations, trials) blocks, with at most `most` trials of a long row.
+def blocks(
+    sweep: Sweep, name: str, whole_rows: bool = False
+) -> Iterator[tuple[slice, NDArray[Any]]]:
+    """One value as (configurations, trials) blocks, with long rows cut unless `whole_rows`.
 
     The blocks are the same for every name, and may hold unfinished trials.
     """
@@ -49,6 +51,7 @@ def blocks(sweep: Sweep, name: str, most: int = _PIECE) -> Iterator[tuple[slice,
         for first in range(0, sweep.n_configs, rows):
             yield slice(first, first + rows), grid[first : first + rows]
         return
+    most = sweep.trials if whole_rows else _PIECE
     for config in np.flatnonzero(sweep.done).tolist():
         for first in range(0, sweep.done[config], most):
             values = sweep.values(name, config, slice(first, first + most))
@@ -123,7 +126,9 @@ def pick_trial(sweep: Sweep, config: int, trial: int | str) -> int:
     """
     require_trials(sweep, config)
     if not isinstance(trial, str) or trial.removeprefix("-").isdecimal():
-        return int(trial)
+        number = int(trial) if isinstance(trial, str) else trial
+        sweep.final_weights(config, [number])  # refuses a trial that is not there
+        return int(number)
     if trial not in PICKS:
         raise unknown("--trial", trial, (*PICKS, "a number"))
     epochs = cost_to_goal(sweep, config, "epochs")

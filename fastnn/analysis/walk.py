@@ -11,6 +11,7 @@ from fastnn.analysis.statistics import HUGE, Floats, Integers, ratio
 
 PLATEAU_TOLERANCE = 0.01
 SHORTEST_PLATEAU = 10
+_STILL = 1e-6
 _LEAP = 3
 _MOST_HESSIANS = 200
 _HESSIAN_OPERATIONS = 1e10
@@ -99,7 +100,11 @@ class Walk:
 
     @property
     def verdict(self) -> str:
-        """`saddle`, `minimum` or `flat`, at the stillest row."""
+        """`saddle`, `minimum` or `flat` at the stillest row; `slope` if the trial never rests."""
+        lengths = self.gradient_length
+        is_still = lengths[self.stillest] <= _STILL * lengths[0]
+        if not (self.plateau or self.status == "stalled" or is_still):
+            return "slope"
         return curvature.verdict(self.spectrum)
 
     @cached_property

@@ -79,7 +79,7 @@ def _confusions(fit: Fit, outputs: np.ndarray) -> Chart:
 
 
 def _draw_confusion(axes: Axes, counts: np.ndarray, names: list[str]) -> None:
-    image = axes.imshow(counts, cmap="Blues", vmin=0)
+    image = axes.imshow(counts, cmap="Blues", vmin=0, aspect="auto")
     axes.grid(False)
     if len(names) > _MOST_CLASSES_NAMED:
         axes.figure.colorbar(image, label="rows", shrink=0.7)

@@ -85,12 +85,13 @@ def plot_converged(summary: Summary, configs: Sequence[int]) -> Chart:
     tallies = {"epochs": outcomes.epochs, "passes over the training rows": outcomes.passes}
     panels = figure.subplots(1, 2, sharey=True)
     for axes, (unit, tally) in zip(panels, tallies.items(), strict=True):
-        largest = tally.cost[np.isin(tally.group, list(key.styles))].max()
+        costs = tally.cost[np.isin(tally.group, list(key.styles))]
+        largest = costs.max()
         for config, style in key.styles.items():
             cost, share = share_converged(tally, config)
             steps = [0, *cost, largest], [0, *share, share.max(initial=0)]
             axes.step(*steps, where="post", **style)
-        count_axis(axes, unit, largest)
+        count_axis(axes, unit, largest, costs.min())
     share_axis(panels[0], "trials converged")
     return finish(figure, summary.sweep, "share of the trials converged", key)
 
@@ -109,7 +110,8 @@ def plot_efficiency(summary: Summary, configs: Sequence[int]) -> Chart:
     if not tally.successes[list(key.styles)].any():
         say(axes, "no trial converged")
     largest = np.fmax.reduce(summary["max"][list(key.styles)], initial=1)
-    count_axis(axes, "restart after this many epochs", largest)
+    smallest = np.fmin.reduce(summary["min"][list(key.styles)], initial=largest)
+    count_axis(axes, "restart after this many epochs", largest, smallest)
     axes.set(ylabel="successes per 1000 epochs", ylim=(0, None))
     return finish(figure, summary.sweep, "efficiency with restarts (dot: the best limit)", key)
 

@@ -49,13 +49,13 @@ def _figures(summary: Summary) -> list[Block]:
 
 
 def _one_trial(summary: Summary, leaders: list[int]) -> list[Block]:
-    """A fit's best trial; else the worst of the weakest leader, beside those that start alike."""
+    """A fit's best trial; else, among the leaders on the best network, the weakest one's worst."""
     sweep = summary.sweep
     if summary.fit:
         trial, configs = "best", leaders[:1]
     else:
         trial, network = "worst", sweep.configs["network"]
-        configs = [c for c in reversed(leaders) if network[c] == network[leaders[-1]]]
+        configs = [c for c in reversed(leaders) if network[c] == network[leaders[0]]]
         configs = [c for c in configs if sweep.done[c] >= sweep.done[configs[0]]]
     heading = Heading(f"The {trial} trial")
     try:

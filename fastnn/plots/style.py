@@ -122,12 +122,14 @@ def frame_curves(axes: Axes, curves: Sequence[np.ndarray]) -> None:
     axes.set_ylim(least / margin, most * margin)
 
 
-def count_axis(axes: Axes, label: str, largest: float, logarithmic: bool = True) -> None:
-    """An x axis of epochs or passes. It includes 0, even when it is logarithmic."""
+def count_axis(
+    axes: Axes, label: str, largest: float, smallest: float = 0, logarithmic: bool = True
+) -> None:
+    """An x axis of epochs or passes. It can start at 0, even when it is logarithmic."""
     if logarithmic and largest > 20:
         axes.set_xscale("symlog", linthresh=1, linscale=0.3, subs=range(2, 10))
         axes.xaxis.set_major_formatter("{x:,.0f}")
-        axes.set_xlim(0, 1.2 * largest)
+        axes.set_xlim(10 ** np.floor(np.log10(smallest - 1)) if smallest > 1 else 0, 1.2 * largest)
     else:
         axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
         axes.set_xlim(0, 1.03 * max(largest, 1))

@@ -40,7 +40,9 @@ def draw_contours(axes: Axes, walks: Sequence[Walk], surface: Surface) -> None:
         own = heights.of(walk.loss[walk.drawable][rows])
         axes.scatter(*points[rows].T, 24, own, cmap=COLOURMAP, norm=heights.norm, ec="w", zorder=3)
     axes.grid(False)
-    axes.figure.colorbar(filled, label=f"{heights.name}: of the plane, and in dots the paths' own")
+    axes.figure.colorbar(
+        filled, label=f"{heights.name}\nof the plane and, in the dots, of the paths"
+    )
 
 
 def draw_relief(axes: Any, walks: Sequence[Walk], surface: Surface) -> None:

@@ -135,6 +135,6 @@ def _beside_paper(summary: Summary) -> Table:
     ours = summary.columns | {"traps": summary["trials"] - summary["converged"]}
     columns = {"rule": list(PAPER)}
     for name, decimals in {"mean": 1, "min": 0, "max": 0, "variance": 1, "traps": 0}.items():
-        columns[f"{name}: paper"] = [fixed(getattr(row, name), decimals) for row in PAPER.values()]
-        columns[f"{name}: ours"] = [fixed(value, decimals) for value in ours[name]]
+        columns[f"{name}\npaper"] = [fixed(getattr(row, name), decimals) for row in PAPER.values()]
+        columns[f"{name}\nours"] = [fixed(value, decimals) for value in ours[name]]
     return Table("Epochs to the goal", columns, ("rule",))

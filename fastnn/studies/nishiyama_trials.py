@@ -123,7 +123,7 @@ class WorstCase:
     def _saddle(self) -> list[Claim]:
         cg = self._cg
         gradient, (low, high) = cg.gradient_length[cg.stillest], cg.spectrum[[0, -1]]
-        turned = _share_turning_back(cg)
+        crossed, turned = _reversals(cg)
         return [
             Claim(
                 "Fig. 13: cg's plateau is a saddle",
@@ -134,7 +134,15 @@ class WorstCase:
                 bool(cg.plateau and gradient < 1e-3 and cg.verdict == "saddle" and high > 0),
             ),
             Claim(
-                "Fig. 13: cg oscillates there",
+                "Fig. 13: it oscillates, as a zigzag",
+                "a sketch",
+                f"{percent(crossed, 0)} of steps reverse",
+                "over a third of the steps on the plateau reverse along the axis of highest "
+                "curvature",
+                crossed > 1 / 3,
+            ),
+            Claim(
+                "Fig. 13: it oscillates, back and forth",
                 "a sketch",
                 f"{percent(turned, 0)} of steps turn back",
                 "over half of the steps on the plateau turn by more than a right angle",
@@ -145,7 +153,7 @@ class WorstCase:
     def evidence(self) -> list[Block]:
         alone = inspect(self._sweep, self._pair.trial, CG)
         three = inspect(self._sweep, "slowest", [H2, CG, HINF])
-        figures_ = {
+        drawn = {
             "Figure 9: the paths in the plane of the first hidden unit's bias and first weight.": (
                 plot(self._pair, "path", weights=(0, 1))
             ),
@@ -156,17 +164,23 @@ class WorstCase:
             "The same surface from above.": plot(three, "surface"),
             "The test of the saddle: the Hessian's eigenvalues.": plot(alone, "curvature"),
         }
-        return three.blocks()[:-1] + [picture(f, caption) for caption, f in figures_.items()]
+        return three.blocks()[:-1] + [picture(f, caption) for caption, f in drawn.items()]
 
 
 def _cosines(a: Floats, b: Floats) -> Floats:
     return ratio((a * b).sum(axis=-1), np.linalg.norm(a, axis=-1) * np.linalg.norm(b, axis=-1))
 
 
-def _share_turning_back(walk: Walk) -> float:
+def _reversals(walk: Walk) -> tuple[float, float]:
+    """The shares of the plateau's steps that reverse across the valley, and altogether."""
     steps = np.diff(walk.weights[walk.plateau or slice(0)], axis=0)
     steps = steps[steps.any(axis=1)]
-    return float(np.mean(_cosines(steps[1:], steps[:-1]) < 0)) if len(steps) > 1 else 0.0
+    if len(steps) < 2:
+        return 0.0, 0.0
+    _, axes = np.linalg.eigh(curvature.hessian(walk.objective, walk.weights[walk.stillest]))
+    across = steps @ axes[:, -1]
+    crossed, turned = across[1:] * across[:-1] < 0, _cosines(steps[1:], steps[:-1]) < 0
+    return float(crossed.mean()), float(turned.mean())
 
 
 def traps(sweep: Sweep) -> Block:
