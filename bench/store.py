@@ -84,17 +84,17 @@ def recording(path: Path) -> None:
 
 
 def grids(path: Path) -> None:
+    fastnn.sweep("xor", trials=10, quiet=True, **XOR).table()
     for name, settings in {
         "10,000 configurations": {"rule": "bp:eta=0.1..9/100:momentum=0..0.9/100"},
-        "1,000 networks": {"hidden": "1..1000"},
+        "200 networks": {"hidden": "1..200"},
     }.items():
         start = time.perf_counter()
         fastnn.sweep("xor", output=path, trials=10, max_epochs=20, quiet=True, **XOR | settings)
         written = time.perf_counter()
         fastnn.open(path).table()
-        print(
-            f"{name}: swept in {written - start:.1f} s, read in {time.perf_counter() - written:.1f} s"
-        )
+        read = time.perf_counter()
+        print(f"{name}: swept in {written - start:.1f} s, read in {read - written:.1f} s")
         path.unlink()
 
 
@@ -114,7 +114,9 @@ def stopping(path: Path) -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (memory, recording, grids, stopping)}
-    fastnn.sweep("xor", trials=1000, quiet=True, **XOR)
+    # Compile in another process: a child's peak memory starts at its parent's.
+    with tempfile.TemporaryDirectory() as folder:
+        launch(Path(folder) / "warm.h5", {"trials": 1000}).communicate()
     print(f"load average before: {os.getloadavg()[0]:.1f}")
     for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:

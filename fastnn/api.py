@@ -114,8 +114,11 @@ class Job:
         return results
 
 
-def plan(problem: Any, settings: dict[str, Any]) -> Job:
-    """Check a sweep. `settings` that are not `None` win over those of an experiment file."""
+def plan(problem: Any, settings: dict[str, Any], table_only: bool = False) -> Job:
+    """Check a sweep. `settings` that are not `None` win over those of an experiment file.
+
+    `table_only` says that nothing but the summary will be read unless there is an output file.
+    """
     for name in settings.keys() - {*SETTINGS, *_TUNING}:
         raise unknown("option", name, [*SETTINGS, *_TUNING])
     given = {name: value for name, value in settings.items() if value is not None}
@@ -129,6 +132,9 @@ def plan(problem: Any, settings: dict[str, Any]) -> Job:
         if given.get("resume") or given.get("overwrite"):
             from_file |= {"resume": False, "overwrite": False}
         problem, given = from_file.pop("problem"), from_file | given
+
+    if table_only and "output" not in given:
+        given.setdefault("record", "none")
 
     def chosen(names: Any) -> dict[str, Any]:
         return {name: given[name] for name in names if name in given}

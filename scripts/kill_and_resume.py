@@ -48,17 +48,17 @@ def launch(path: Path, trials: int) -> subprocess.Popen[str]:
         stderr=subprocess.PIPE,
         text=True,
     )
-    lock, launched = Path(f"{path}.partial/lock"), time.time()
-    while process.poll() is None and not _touched_since(lock, launched):
+    folder, launched = Path(f"{path}.partial"), time.time()
+    while process.poll() is None and not _touched_since(folder, launched):
         time.sleep(0.002)
     return process
 
 
-def _touched_since(path: Path, moment: float) -> bool:
+def _touched_since(folder: Path, moment: float) -> bool:
     try:
-        return max(path.stat().st_mtime, path.with_name("journal").stat().st_mtime) >= moment
+        return any(file.stat().st_mtime >= moment for file in folder.iterdir())
     except FileNotFoundError:
-        return path.exists()
+        return False
 
 
 def finished_trials(path: Path) -> int:

@@ -35,6 +35,8 @@ def stopping(farewell: Callable[[], str]) -> Iterator[None]:
     def interrupt(number: int, _frame: object) -> None:
         received.append(number)
         if len(received) == 1:
+            # Python would print the interrupt, and drop it, if it landed in a finaliser.
+            sys.unraisablehook = lambda _: None
             raise KeyboardInterrupt
 
     def watch() -> None:

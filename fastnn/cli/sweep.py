@@ -29,7 +29,7 @@ def command(problem: str, **settings: Any) -> None:
     """
     job = None
     with stopping(lambda: _farewell(problem, settings, job)):
-        job = plan(problem, settings)
+        job = plan(problem, settings, table_only=True)
         sweep = job.run(show=True)
     click.echo(sweep.summary())
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.engine import Results
+from fastnn.engine.history import History
 from fastnn.store.header import Integers
 from fastnn.store.layout import PIECE_BYTES, runs
 from fastnn.store.stored import Stored
+from fastnn.store.trajectories import StepReader
 
 Piece = NDArray[np.float64]
 
@@ -25,18 +28,14 @@ def weave(base: Stored, done: Integers, new: Iterable[Results]) -> Iterator[Resu
             yield part
 
 
+def _once(pieces: Iterator[Piece]) -> History:
+    """The writer only iterates over a history, and only once."""
+    return cast(History, pieces)
+
+
 def _by_config(block: Results) -> Iterator[Results]:
     """A part's history must be read before the next part is asked for."""
-    pieces, left = iter(block.history), np.empty((0, 0))
-
-    def take(steps: int) -> Iterator[Piece]:
-        nonlocal left
-        while steps:
-            left = left if len(left) else next(pieces)
-            piece, left = left[:steps], left[steps:]
-            steps -= len(piece)
-            yield piece
-
+    history = StepReader(block.history)
     for start, stop in runs(np.diff(block.config) != 0):
         span = slice(start, stop)
         yield replace(
@@ -46,7 +45,7 @@ def _by_config(block: Results) -> Iterator[Results]:
             values={name: values[span] for name, values in block.values.items()},
             weights=block.weights[span],
             steps=block.steps[span],
-            history=take(int(block.steps[span].sum())),
+            history=_once(history.take(int(block.steps[span].sum()))),
             seconds=block.seconds[span],
         )
 
@@ -56,14 +55,14 @@ def _stored_block(base: Stored, config: int, start: int, stop: int) -> Results:
     if start < base.header.recorded:
         starts, lengths = base.history_index(config, start, min(stop, base.header.recorded))
         steps[: len(lengths)], first = lengths, int(starts[0])
-    weights = base.weights(config, start, stop)
+    weights, last = base.weights(config, start, stop), first + int(steps.sum())
     return Results(
         config=np.full(stop - start, config),
         trial=np.arange(start, stop),
         values={name: base.values(name, config, start, stop) for name in base.header.value_types},
         weights=weights,
         steps=steps,
-        history=_stored_history(base, config, first, first + int(steps.sum()), weights.shape[1]),
+        history=_once(_stored_history(base, config, first, last, weights.shape[1])),
         seconds=np.full(stop - start, base.seconds[config] / base.header.trials),
         occupancy=1.0,
     )

@@ -3,10 +3,13 @@
 import io
 import os
 import weakref
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 from fastnn.errors import FastnnError
+
+_SECTOR_BYTES = 4096
 
 
 class DamagedFile(FastnnError):
@@ -53,18 +56,20 @@ class Image:
     def __init__(self) -> None:
         self.size = 0
         self._writes: list[tuple[int, bytes]] = []
+        self._by_sector: defaultdict[int, list[int]] = defaultdict(list)
 
     def read_into(self, offset: int, buffer: Any) -> None:
         view = memoryview(buffer).cast("B")
         view[:] = bytes(len(view))
-        if offset >= self.size:
-            return
-        for start, data in self._writes:
-            if start < offset + len(view) and offset < start + len(data):
-                low, high = max(start, offset), min(start + len(data), offset + len(view))
+        near = {n for sector in _sectors(offset, len(view)) for n in self._by_sector[sector]}
+        for start, data in (self._writes[number] for number in sorted(near)):
+            low, high = max(start, offset), min(start + len(data), offset + len(view))
+            if low < high:
                 view[low - offset : high - offset] = data[low - start : high - start]
 
     def write(self, offset: int, data: Any) -> None:
+        for sector in _sectors(offset, len(data)):
+            self._by_sector[sector].append(len(self._writes))
         self._writes.append((offset, bytes(data)))
         self.size = max(self.size, offset + len(data))
 
@@ -76,6 +81,10 @@ class Image:
         for offset, data in self._writes:
             disk.write(offset, data)
         disk.truncate(self.size)
+
+
+def _sectors(offset: int, size: int) -> range:
+    return range(offset // _SECTOR_BYTES, (offset + size) // _SECTOR_BYTES + 1)
 
 
 class Cursor(io.RawIOBase):

@@ -127,6 +127,8 @@ def _description(file: h5py.File, path: Path) -> dict[str, Any]:
             f"{path} has format_version {version}, which is newer than this fastnn reads "
             f"({FORMAT_VERSION}); upgrade fastnn"
         )
+    if "map" in names:
+        raise DamagedFile(f"{path} is a map, not a sweep; read it with fastnn.open_map")
     text = file.attrs["experiment"]
     if zlib.crc32(text) != file.attrs["experiment_crc32"]:
         raise ValueError("the experiment attribute fails its checksum")

@@ -138,9 +138,10 @@ class _Variables:
 
     def describe(self, dataset: h5py.Dataset, *axes: str) -> None:
         group, _, name = dataset.name.rpartition("/")
-        dataset.attrs.update(notes(name))
+        attributes = notes(name)
         if dataset.dtype.kind == "f":
-            dataset.attrs["_FillValue"] = np.array([np.nan], dataset.dtype)
+            attributes["_FillValue"] = np.array([np.nan], dataset.dtype)
+        dataset.attrs.update(attributes)
         if axes == (name,):
             dataset.make_scale(name)
             self._scales[dataset.name] = dataset

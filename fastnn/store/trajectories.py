@@ -1,6 +1,6 @@
 """Trajectories: read from a store, or replayed and checked against it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -33,6 +33,20 @@ class Trajectory:
         return len(self.epoch)
 
 
+class StepReader:
+    """Hands out a block's history, whose pieces pay no heed to trials, by counts of steps."""
+
+    def __init__(self, history: Iterable[NDArray[np.float64]]) -> None:
+        self._pieces, self._left = iter(history), np.empty((0, 0))
+
+    def take(self, steps: int) -> Iterator[NDArray[np.float64]]:
+        while steps:
+            rows = self._left if len(self._left) else next(self._pieces)
+            piece, self._left = rows[:steps], rows[steps:]
+            steps -= len(piece)
+            yield piece
+
+
 def recorded(
     store: Stored, config: int, start: int, stop: int, weights: bool
 ) -> Iterator[Trajectory]:
@@ -61,14 +75,16 @@ def replayed(
     with closing(replay(experiment, config, trials, weights=weights, every=every)) as blocks:
         for block in blocks:
             _require_stored_result(store, config, block)
-            rows = np.concatenate(list(block.history))
-            parts: dict[str, NDArray[Any]] = {
-                name: rows[:, column].astype(np.float64 if "loss" in name else np.int64)
-                for column, name in enumerate(names)
-            }
-            if weights:
-                parts["weights"] = rows[:, len(names) :].astype(block.weights.dtype, copy=False)
-            yield from _split(config, block.trial.tolist(), block.steps, parts)
+            history = StepReader(block.history)
+            for trial, steps in zip(block.trial.tolist(), block.steps.tolist(), strict=True):
+                rows = np.concatenate(list(history.take(steps)))
+                parts: dict[str, NDArray[Any]] = {
+                    name: rows[:, column].astype(np.float64 if "loss" in name else np.int64)
+                    for column, name in enumerate(names)
+                }
+                if weights:
+                    parts["weights"] = rows[:, len(names) :].astype(block.weights.dtype)
+                yield Trajectory(config, trial, **parts)
 
 
 def _split(

@@ -2,10 +2,16 @@
 
 import os
 import zlib
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastnn.engine import Results
 from fastnn.store.checked import EXTENT
@@ -13,11 +19,12 @@ from fastnn.store.files import Disk
 from fastnn.store.hdf5_write import header_image, plan_offsets, sweep_image
 from fastnn.store.header import Header
 from fastnn.store.journal import Entry, read_entries
-from fastnn.store.layout import PIECE_BYTES
+from fastnn.store.layout import PAGE_BYTES, PIECE_BYTES
 from fastnn.store.stored import progress_of
 from fastnn.store.unfinished import ARRAYS, DATA_FILES, DRAFT, HEADER, JOURNAL, SPOOL, Unfinished
 
 _CREATE = os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_MOST_PENDING_WRITES = 12
 _SECONDS_WORTH_A_SYNC = 10
 """A sweep that cost less is quicker to repeat than the system is to write it out by itself."""
 
@@ -28,6 +35,22 @@ def begin(folder: Path, header: Header, marker: str | None) -> None:
     draft = Disk(folder / DRAFT, _CREATE)
     header_image(header).stamp(draft)
     draft.path.replace(folder / HEADER)
+
+
+@contextmanager
+def _writing_behind() -> Iterator[Callable[[Disk, int, NDArray[Any]], None]]:
+    """Writes that go on while the next piece is gathered. All have ended when the block is left."""
+    pending: deque[Future[None]] = deque()
+
+    def write(disk: Disk, offset: int, rows: NDArray[Any]) -> None:
+        pending.append(thread.submit(disk.write, offset, rows))
+        if len(pending) > _MOST_PENDING_WRITES:
+            pending.popleft().result()
+
+    with ThreadPoolExecutor(1) as thread:
+        yield write
+        for future in pending:
+            future.result()
 
 
 class Writer:
@@ -53,31 +76,41 @@ class Writer:
 
     def append(self, block: Results) -> None:
         sweep, extents = self._sweep, []
-        for name, first, rows in sweep.layout.writes(block, self._lengths.__getitem__):
-            array = sweep.layout.arrays[name]
-            rows = np.ascontiguousarray(rows, array.dtype)
-            if name in self._offsets:
-                file, offset = ARRAYS, self._offsets[name] + first * array.row_bytes
-            else:
-                file, offset = SPOOL, self._spool_end
-                self._spool_end += rows.nbytes
-            sweep.files[file].write(offset, rows)
-            # Cut at the finished file's pages, so that most checksums need computing only once.
-            end = self._lengths[name] = first + len(rows)
-            size, number = array.page_rows, self._numbers[name]
-            for page in range(first - first % size, end, size):
-                start, stop = max(page, first), min(page + size, end)
-                data = rows[start - first : stop - first].data
-                at = offset + (start - first) * array.row_bytes
-                extents.append((start, stop, at, zlib.crc32(data), number, file))
-                if stop - start < size:
-                    reached, crc = self._pages.get((name, page), (page, 0))
-                    if reached == start:
-                        self._pages[name, page] = stop, zlib.crc32(data, crc)
+        with _writing_behind() as write_behind:
+            for name, first, rows in sweep.layout.writes(block, self._lengths.__getitem__):
+                array = sweep.layout.arrays[name]
+                rows = np.ascontiguousarray(rows, array.dtype)
+                if name in self._offsets:
+                    file, offset = ARRAYS, self._offsets[name] + first * array.row_bytes
+                else:
+                    file, offset = SPOOL, self._spool_end
+                    self._spool_end += rows.nbytes
+                if array.is_ragged and rows.nbytes > PAGE_BYTES:
+                    write_behind(sweep.files[file], offset, rows)
+                else:
+                    sweep.files[file].write(offset, rows)
+                self._lengths[name] = first + len(rows)
+                for start, stop, crc in self._checksums(name, first, rows):
+                    at = offset + (start - first) * array.row_bytes
+                    extents.append((start, stop, at, crc, self._numbers[name], file))
         entry = Entry(progress_of(block), np.array(extents, EXTENT))
         sweep.journal.write(self._journal_end, entry.encode())
         self._journal_end += entry.size
         sweep.advance(entry.progress)
+
+    def _checksums(
+        self, name: str, first: int, rows: NDArray[Any]
+    ) -> Iterator[tuple[int, int, int]]:
+        """Cut at the finished file's pages, so that nothing need be read back at the end."""
+        size, end = self._sweep.layout.arrays[name].page_rows, first + len(rows)
+        for page in range(first - first % size, end, size):
+            start, stop = max(page, first), min(page + size, end)
+            data = rows[start - first : stop - first].data
+            yield start, stop, zlib.crc32(data)
+            if stop - start < size:
+                reached, crc = self._pages.get((name, page), (page, 0))
+                if reached == start:
+                    self._pages[name, page] = stop, zlib.crc32(data, crc)
 
     def finish(self, path: Path) -> None:
         """Put the whole file at `path`. It can be cut short at any point and done again."""

@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 import fastnn
+from fastnn.api import plan
 from fastnn.cli import COMMANDS, main
 from fastnn.experiment.options import flag
 from fastnn.experiment.toml import SETTINGS
@@ -30,6 +31,11 @@ def test_results_go_to_stdout_and_the_choices_to_stderr(tmp_path):
     assert "2-2-1, 2-3-1" in result.stderr and "momentum=" in result.stderr
     assert result.output.replace("\n", "").isprintable()
     assert invoke("sweep xor --rule bp --trials 3 --quiet").stderr == ""
+
+
+def test_no_trajectory_is_held_in_memory_for_a_table():
+    assert plan("xor", {}, table_only=True).experiment.recording.trials == 0
+    assert plan("xor", {"output": "x.h5"}, table_only=True).experiment.recording.trials == 100
 
 
 def test_a_terminal_gets_a_bar():
@@ -115,6 +121,21 @@ def test_a_signal_in_an_endless_trial_prints_the_command_to_go_on(tmp_path, stop
         "--resume",
     ]
     assert "--overwrite" not in words and path.read_bytes() == old
+
+
+def test_a_signal_that_lands_in_a_finaliser_still_stops_cleanly():
+    code = """
+import signal, time
+from fastnn.cli.signals import stopping
+class Doomed:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+with stopping(lambda: "bye"):
+    Doomed()
+    time.sleep(60)
+"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (130, "bye\n")
 
 
 def test_a_file_size_limit_is_a_full_disk(tmp_path):

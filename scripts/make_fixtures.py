@@ -1,0 +1,73 @@
+"""Write the sweep files that every later release must open whole, and what each must read as.
+
+Run it once for each new format_version. It never replaces a file: an old one is the test.
+
+    python scripts/make_fixtures.py
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import fastnn
+from fastnn.store import FORMAT_VERSION, Sweep
+
+FOLDER = Path(__file__).parents[1] / "tests" / "store" / "fixtures"
+
+
+def flowers() -> pd.DataFrame:
+    """An invented table with a categorical input and class names."""
+    chance = np.random.default_rng(0)
+    height = chance.normal(30, 8, 40).round(1)
+    soil = chance.choice(["clay", "sand"], 40)
+    blooms = height + 6 * (soil == "clay") + chance.normal(0, 3, 40) > 33
+    return pd.DataFrame({"höhe": height, "soil": soil, "blooms": np.where(blooms, "yes", "no")})
+
+
+def read_out(sweep: Sweep) -> dict[str, Any]:
+    """All that a file holds, as JSON's types. No replay, which new numerics would refuse."""
+    data, weights = sweep.dataset, sweep.options.record_what == "weights"
+    configs = range(sweep.n_configs)
+    found = {
+        "configs": sweep.configs,
+        "values": {name: sweep.values(name) for name in sweep.value_names},
+        "final_weights": [sweep.final_weights(config) for config in configs],
+        "trajectories": [
+            vars(path)
+            for config in configs
+            for path in sweep.trajectories(config, range(sweep.recorded), weights)
+        ],
+        "networks": [[n.sizes, n.activation, n.output_activation] for n in sweep.networks],
+        "data": [data.name, data.task, data.x, data.y, data.part],
+        "columns": [column.unit_names for column in (*data.inputs, *data.targets)],
+        "scaling": [[s.kind, s.offset, s.scale] for s in (data.input_scaling, data.target_scaling)],
+        "options": [sweep.options.rule, sweep.options.goal, sweep.options.seed, sweep.trials],
+    }
+    text = json.dumps(found, default=np.ndarray.tolist)
+    return json.loads(text, parse_constant=str)
+
+
+def make(name: str, problem: Any, **settings: Any) -> None:
+    path = FOLDER / f"v{FORMAT_VERSION}_{name}.h5"
+    if not path.exists():
+        sweep = fastnn.sweep(problem, output=path, seed=1, **settings)
+        path.with_suffix(".json").write_text(json.dumps(read_out(sweep)) + "\n")
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    make(
+        "sweep",
+        "xor",
+        hidden=[2, 3],
+        rule=["bp:eta=2", "cg"],
+        trials=5,
+        max_epochs=120,
+        record=2,
+        record_what="weights",
+        record_every=40,
+    )
+    make("fit", flowers(), target="blooms", hidden=2, rule="scg", trials=4, max_epochs=12, record=2)

@@ -1,0 +1,29 @@
+"""Files that earlier releases wrote. Never remake them to get these tests to pass."""
+
+import json
+
+import pytest
+
+import fastnn
+from fastnn.engine import NUMERICS_VERSION
+from fastnn.errors import FastnnError
+from scripts.make_fixtures import FOLDER, read_out
+
+pytestmark = pytest.mark.parametrize("name", ["v1_sweep", "v1_fit"])
+
+
+def test_an_old_file_opens_whole(name):
+    sweep = fastnn.open(FOLDER / f"{name}.h5")
+    assert read_out(sweep) == json.loads((FOLDER / f"{name}.json").read_text())
+    assert len(sweep.table()) == sweep.n_configs * sweep.trials
+    assert sweep.configs["label"][-1] in str(sweep) and "seed = 1" in sweep.to_toml()
+
+
+def test_an_old_file_replays_exactly_or_says_why_not(name):
+    sweep = fastnn.open(FOLDER / f"{name}.h5")
+    for config in {0, sweep.n_configs - 1}:
+        if sweep.numerics_version == NUMERICS_VERSION:
+            assert sweep.trajectory(config, 3).epoch[-1] == sweep.values("epochs", config)[3]
+        else:
+            with pytest.raises(FastnnError, match="numerics_version"):
+                sweep.trajectory(config, 3)
