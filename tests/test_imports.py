@@ -7,7 +7,11 @@ import pytest
 
 ROOT = Path(__file__).parents[1] / "fastnn"
 SOURCES = sorted(ROOT.rglob("*.py"))
-LAYERS = ["version", "errors", "lanes", "network", "rules", "engine", "data", "experiment", "store", "models", "progress", "analysis", "api", "plots", "studies", "cli", "__main__", "__init__"]
+LAYERS = [
+    *("version", "errors", "outputs", "lanes", "network", "rules", "engine", "data", "experiment"),
+    *("store", "progress", "analysis", "models", "api", "plots", "studies", "cli"),
+    *("__main__", "__init__"),
+]
 
 
 def imported(path):

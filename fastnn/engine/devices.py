@@ -86,7 +86,7 @@ class Cpu(Device):
         batch, trials = job.work.batch, len(job.work)
         register = machine.register_lanes(batch.dtype)
         lane_bytes = job.lane_bytes
-        width = 2 * register
+        width = register if batch.update.narrow else 2 * register
         if batch.network.n_weights * batch.shape.n_patterns > HEAVY_PASS:
             share = -(-trials // self.threads)
             if share <= register or width * lane_bytes > CACHE_BYTES:

@@ -59,6 +59,7 @@ def _order_patterns(loop: Loop, going: Mask) -> None:
 @kernel
 def _show_pattern(loop: Loop, visit: int) -> None:
     net, pattern = loop.at.tiles.net, loop.at.pattern
+    loop.at.visit = fill(loop.at.visit, visit)
     if loop.shuffled:
         rows = loop.order[visit]
         for k in range(net.n_inputs + net.n_outputs):

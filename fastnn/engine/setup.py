@@ -14,6 +14,9 @@ from fastnn.network import Shape
 from fastnn.network.tables import Shared, net_fields, prefixed
 from fastnn.rules.parameters import Choice
 
+TUNING = ("quorum", "narrow")
+"""Fields of an update that change how it is run, and not its code."""
+
 
 @dataclass(frozen=True)
 class LoopShape(Shape):
@@ -51,7 +54,7 @@ def kernel_name(batch: Batch) -> str:
         closed_over = [name(cell.cell_contents) for cell in getattr(part, "__closure__", ()) or ()]
         return part.__module__, part.__qualname__, closed_over
 
-    parts = [batch.rule.params, *(v for k, v in vars(batch.update).items() if k != "quorum")]
+    parts = [batch.rule.params, *(v for k, v in vars(batch.update).items() if k not in TUNING)]
     return repr([batch.rule.plugin_digest, *map(name, parts)])
 
 

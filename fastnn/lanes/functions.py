@@ -2,7 +2,19 @@
 
 import math
 
-from fastnn.lanes.faces import Lanes, Mask, Vector, fill, fma, is_single, kernel, select
+from fastnn.lanes.faces import (
+    TILE,
+    Lanes,
+    Mask,
+    Vector,
+    fill,
+    fma,
+    fold,
+    is_single,
+    kernel,
+    select,
+    stack,
+)
 
 
 @kernel
@@ -27,6 +39,15 @@ def dot(a: Vector, b: Vector, count: int) -> Lanes:
     for k in range(count):
         total = fma(a[k], b[k], total)
     return total
+
+
+@kernel
+def long_dot(a: Vector, b: Vector, count: int) -> Lanes:
+    """`dot` as four sums at once, for vectors that are padded with zeros to whole tiles."""
+    totals = stack(a, 0, 1) * stack(b, 0, 1)
+    for k in range(TILE, count, TILE):
+        totals = fma(stack(a, k, 1), stack(b, k, 1), totals)
+    return fold(fill(a, 0.0), totals, 1.0)
 
 
 @kernel

@@ -8,19 +8,18 @@ With `s` the last step, `y` the change of gradient and `B` the estimate of the i
 This is the usual update, written as two symmetric ones. It is skipped unless `s'y > 0`.
 """
 
-from fastnn.lanes import dot, fill, fma, kernel, select, sqrt
+from fastnn.lanes import copy, dot, fill, fma, kernel, select, sqrt
 from fastnn.rules import search
 from fastnn.rules.definition import PerWeight, Rule, Update, WorkPerWeight
-from fastnn.rules.symmetric import Triangle, add_to_diagonal, update_and_multiply
+from fastnn.rules.symmetric import Triangle, add_outer_products, add_to_diagonal, multiply
 from fastnn.rules.trial import Trial
 
 
 class State(search.Searching):
     inverse: Triangle
-    b: PerWeight
-    """Still to be subtracted from `inverse`: that shares the next product's pass."""
     last_downhill: PerWeight
-    a: WorkPerWeight
+    a: PerWeight
+    b: PerWeight
     y: WorkPerWeight
     product: WorkPerWeight
 
@@ -35,7 +34,7 @@ def step(at: Trial, p: search.SearchParams, s: State) -> None:
     for k in range(at.n):
         s.y[k] = s.last_downhill[k] - at.downhill[k]
         s.last_downhill[k] = at.downhill[k]
-    update_and_multiply(s.inverse, at.n, -1.0, s.b, s.y, s.product)
+    multiply(s.inverse, at.n, s.y, s.product)
     curvature = s.search.t * dot(s.direction, s.y, at.n)
     root = sqrt(curvature + dot(s.y, s.product, at.n))
     usable = (curvature > 0.0) & (root > 0.0)
@@ -43,10 +42,10 @@ def step(at: Trial, p: search.SearchParams, s: State) -> None:
     for k in range(at.n):
         b = select(usable, across * s.product[k], 0.0)
         s.a[k], s.b[k] = select(usable, fma(along, s.direction[k], -b), 0.0), b
-    update_and_multiply(s.inverse, at.n, 1.0, s.a, at.downhill, s.product)
-    owed = dot(s.b, at.downhill, at.n)
-    for k in range(at.n):
-        s.direction[k] = fma(-owed, s.b[k], s.product[k])
+    add_outer_products(s.inverse, at.n, 1.0, s.a, 1)
+    add_outer_products(s.inverse, at.n, -1.0, s.b, 1)
+    multiply(s.inverse, at.n, at.downhill, s.product)
+    copy(s.product, s.direction, at.n)
     search.begin_search(s.search, p, at.loss)
 
 

@@ -56,6 +56,8 @@ class Update:
     """Gets the loss at `at.probe`, and returns the lanes whose epoch is over."""
     quorum: float = 0.25
     """With a judge: the share of lanes that must wait before the next epochs begin."""
+    narrow: bool = False
+    """Whether matrix products dominate, which run best on one register's worth of lanes."""
 
     def check(self) -> None:
         """The slips in a new rule that would otherwise fail obscurely, or silently."""

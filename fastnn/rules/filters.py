@@ -13,14 +13,33 @@ Nishiyama and Watanabe, who do not give them. `ekf` is Singhal and Wu's (1988).
 """
 
 import math
+from dataclasses import replace
 from typing import Annotated
 
-from fastnn.lanes import Lanes, any_lane, clear, copy, dot, fma, kernel, select, sqrt
+from fastnn.lanes import TILE, Lanes, Size, Vector, any_lane, copy, fma, kernel, select, sqrt
+from fastnn.lanes.faces import scalar, stack, tail, unstack
+from fastnn.lanes.functions import long_dot
 from fastnn.network import Shape
-from fastnn.rules.definition import PerWeight, Rule, Update, WorkPerWeight
-from fastnn.rules.least_squares import Linearised, factorise, linearise, solve, uses_gram
-from fastnn.rules.parameters import Choice, Number, Positive, Settings
-from fastnn.rules.symmetric import Triangle, add_to_diagonal, clear_triangle, update_and_multiply
+from fastnn.network.shape import padded
+from fastnn.rules.definition import Rule, Update, WorkPerWeight
+from fastnn.rules.least_squares import (
+    Linearised,
+    factorise,
+    is_matrix_bound,
+    linearise,
+    row_count,
+    solve,
+    uses_gram,
+)
+from fastnn.rules.parameters import Choice, Depends, Number, Positive, Settings
+from fastnn.rules.symmetric import (
+    Triangle,
+    add_outer_products,
+    add_to_diagonal,
+    clear_triangle,
+    multiply,
+    whole_tiles,
+)
 from fastnn.rules.trial import (
     DIVERGED,
     Trial,
@@ -34,14 +53,20 @@ EPOCH, PATTERN = range(2)
 RESET, KEEP = range(2)
 # q cannot be negative. Below this it is no longer rounding: P has broken down.
 LEAST_Q = -1e-3
+# Corrections to P wait until there are this many, so that it is rewritten less often.
+DELAY = 8
 
+# A whole epoch from one linearisation is a ridge step, and J'J outgrows a fixed ridge.
+VARIANCE = Depends(
+    "12, or 2400 / patterns if that is less", lambda _, shape: min(12, 2400 / shape.n_patterns)
+)
 P0 = "initial variance of each weight"
 GAMMA = "H-infinity bound; inf is the Kalman filter"
 NOISE = "added to P's diagonal after each pattern"
 
 
 class Params:
-    p0: Annotated[Lanes, Positive(12.0, P0, tune=(0.01, 1000))]
+    p0: Annotated[Lanes, Positive(VARIANCE, P0, tune=(0.01, 1000))]
     gamma: Annotated[Lanes, Number(math.inf, GAMMA, low=1, includes_high=True, special=math.inf)]
     process_noise: Annotated[Lanes, Number(0.0, NOISE, special=0.0)]
     linearize: Annotated[
@@ -53,8 +78,8 @@ class Params:
 
 class State:
     covariance: Triangle
-    owed: PerWeight
-    """`P` is really `covariance - owed owed'`: the subtraction shares the next product's pass."""
+    owed: Annotated[Vector, Size(lambda shape: DELAY * padded(shape.n_weights))]
+    """The latest rows' corrections `v`. `P` is `covariance` less each `v v'`."""
     origin: WorkPerWeight
     h: WorkPerWeight
     u: WorkPerWeight
@@ -69,14 +94,26 @@ def correction_share(p: Params) -> Lanes:
 def reset(at: Trial, p: Params, s: State) -> None:
     clear_triangle(s.covariance, at.n)
     add_to_diagonal(s.covariance, at.n, p.p0)
-    clear(s.owed, at.n)
 
 
 @kernel
 def begin_epoch(at: Trial, p: Params, s: State) -> None:
     if p.covariance == RESET:
         reset(at, p, s)
+    else:
+        add_outer_products(s.covariance, at.n, -1.0, s.owed, row_count(at) % DELAY)
     copy(at.w, s.origin, at.n)
+
+
+@kernel
+def times_covariance(at: Trial, s: State, waiting: int) -> None:
+    """`u = P h`."""
+    multiply(s.covariance, at.n, s.h, s.u)
+    for row in range(waiting):
+        owed = tail(s.owed, row * whole_tiles(at.n))
+        overlap = long_dot(owed, s.h, at.n)
+        for k in range(0, at.n, TILE):
+            unstack(s.u, k, 1, fma(stack(owed, k, 1), -overlap, stack(s.u, k, 1)))
 
 
 @kernel
@@ -90,14 +127,18 @@ def learn(at: Trial, p: Params, s: State) -> None:
         if p.linearize == EPOCH or output > 0:
             for k in range(at.n):
                 nu = fma(s.h[k], s.origin[k] - at.w[k], nu)
-        update_and_multiply(s.covariance, at.n, -1.0, s.owed, s.h, s.u)
-        q = dot(s.h, s.u, at.n)
+        waiting = (scalar(at.visit) * at.tiles.net.n_outputs + output) % DELAY
+        times_covariance(at, s, waiting)
+        q = long_dot(s.h, s.u, at.n)
         end_trial(at, q < LEAST_Q, DIVERGED)
         gain = select(q < LEAST_Q, 0.0, nu / (1.0 + q))
         root = select(q < LEAST_Q, 0.0, sqrt(c / fma(c, q, 1.0)))
+        owed = tail(s.owed, waiting * whole_tiles(at.n))
         for k in range(at.n):
             at.w[k] = fma(s.u[k], gain, at.w[k])
-            s.owed[k] = s.u[k] * root
+            owed[k] = s.u[k] * root
+        if waiting == DELAY - 1:
+            add_outer_products(s.covariance, at.n, -1.0, s.owed, DELAY)
     if any_lane(p.process_noise > 0.0):
         add_to_diagonal(s.covariance, at.n, p.process_noise)
 
@@ -118,7 +159,13 @@ def whole_epoch(at: Trial, p: Params, s: WholeEpoch) -> None:
 
 
 BY_PATTERN = Update(
-    State, start=reset, evaluate=evaluate_loss, step=begin_epoch, learn=learn, jacobian=True
+    State,
+    start=reset,
+    evaluate=evaluate_loss,
+    step=begin_epoch,
+    learn=learn,
+    jacobian=True,
+    narrow=True,
 )
 BY_EPOCH = Update(WholeEpoch, evaluate=linearise, step=whole_epoch)
 
@@ -128,7 +175,7 @@ def plan(settings: Settings, shape: Shape) -> Update:
     if afresh and settings["process_noise"] == 0:
         order_is_moot = settings["gamma"] == math.inf
         if order_is_moot or (uses_gram(shape) and settings["order"] == "given"):
-            return BY_EPOCH
+            return replace(BY_EPOCH, narrow=is_matrix_bound(shape))
     return BY_PATTERN
 
 

@@ -14,15 +14,27 @@ from fastnn.network.layers import outputs_of
 from fastnn.network.passes import begin_pass, cancelled, jacobian_tile, measure_tile, patterns_in
 from fastnn.network.shape import padded
 from fastnn.rules.definition import WorkPerWeight
-from fastnn.rules.symmetric import clear_triangle, panel_start, row_start, triangle_length
+from fastnn.rules.symmetric import (
+    add_to_panel,
+    clear_triangle,
+    panel_start,
+    row_start,
+    triangle_length,
+    whole_tiles,
+)
 from fastnn.rules.trial import Trial, add_decay, check_gradient, with_decay
 
-# Tiles of the Jacobian gathered before they are multiplied out, for one output.
-CHUNK_TILES = 8
+# Rows of the Jacobian gathered before they are multiplied out.
+CHUNK_ROWS = 64
+CHUNK_TILES = CHUNK_ROWS // TILE
 
 
 def uses_gram(shape: Shape) -> bool:
     return shape.n_rows <= shape.n_weights
+
+
+def is_matrix_bound(shape: Shape) -> bool:
+    return _order(shape) > TILE
 
 
 def _order(shape: Shape) -> int:
@@ -40,7 +52,9 @@ PerRow = Annotated[Work, Size(_order)]
 
 
 class Linearised:
-    jacobian: Annotated[Work, Size(lambda shape: _rows_held(shape) * padded(shape.n_weights))]
+    jacobian: Annotated[
+        Work, Size(lambda shape: _rows_held(shape) * (padded(shape.n_weights) | TILE))
+    ]
     errors: Annotated[Work, Size(_rows_held)]
     matrix: Matrix
     factor: Matrix
@@ -58,7 +72,8 @@ def row_count(at: Trial) -> int:
 
 @kernel
 def _row_length(at: Trial) -> int:
-    return (at.n + TILE - 1) & -TILE
+    """An odd number of tiles, or the rows would compete for the same lines of the cache."""
+    return whole_tiles(at.n) | TILE
 
 
 @kernel
@@ -81,19 +96,44 @@ def _add_transposed(at: Trial, linear: Linearised, amounts: Vector, rows: int, o
 
 
 @kernel
-def _multiply_out(
-    at: Trial, linear: Linearised, order: int, apart: int, step: int, count: int
-) -> None:
-    """Add to the matrix the dot products of `order` vectors that start `apart` in the Jacobian."""
-    for first in range(0, order, TILE):
+def _add_gram(at: Trial, linear: Linearised, rows: int) -> None:
+    if rows <= TILE:  # these run in wide lanes, where two columns would not fit the registers
+        for j in range(rows):
+            total, row = (
+                stack(linear.matrix, TILE * j, 1),
+                tail(linear.jacobian, j * _row_length(at)),
+            )
+            total = _add_products(total, linear.jacobian, 1, _row_length(at), row, 1, at.n)
+            unstack(linear.matrix, TILE * j, 1, total)
+        return
+    for k in range(0, at.n, CHUNK_ROWS):  # a stretch of each row, so that a tile stays in cache
+        stretch, count = tail(linear.jacobian, k), min(at.n - k, CHUNK_ROWS)
+        for first in range(0, rows, TILE):
+            if cancelled(at.tiles):
+                return
+            panel = tail(linear.matrix, panel_start(first))
+            add_to_panel(panel, 1.0, stretch, first, 0, first + TILE, _row_length(at), 1, count)
+
+
+@kernel
+def _add_normal(at: Trial, linear: Linearised, rows: int) -> None:
+    """An output unit's weights are zero in the other outputs' rows, which are left out."""
+    net, length = at.tiles.net, _row_length(at)
+    fan_in = net.sizes[net.n_layers - 1] + 1
+    shared = at.n - fan_in * net.n_outputs
+    for first in range(0, at.n, TILE):
         if cancelled(at.tiles):
             return
-        column, rows = tail(linear.matrix, panel_start(first)), tail(linear.jacobian, first * apart)
-        for j in range(min(first + TILE, order)):
-            other, total = tail(linear.jacobian, j * apart), stack(column, TILE * j, 1)
-            unstack(
-                column, TILE * j, 1, _add_products(total, rows, step, apart, other, step, count)
-            )
+        output = (first - shared) // fan_in
+        own = shared + output * fan_in
+        columns, step, count, gap, resume = linear.jacobian, length, rows, first, first
+        if output >= 0 and min(first + TILE, at.n) <= own + fan_in:
+            columns, step = tail(columns, output * length), length * net.n_outputs
+            count, resume = rows // net.n_outputs, own & -2
+            gap = min(shared, resume)
+        panel = tail(linear.matrix, panel_start(first))
+        add_to_panel(panel, 1.0, columns, first, 0, gap, 1, step, count)
+        add_to_panel(panel, 1.0, columns, first, resume, first + TILE, 1, step, count)
 
 
 @kernel
@@ -106,7 +146,7 @@ def linearise(at: Trial, p: Any, s: Any) -> None:
     at.jacobian_passes += 1
     begin_pass(tiles)
     clear_triangle(linear.matrix, min(row_count(at), at.n))
-    clear(at.downhill, length)
+    clear(at.downhill, at.n)
     first = 0
     while first < train.n_tiles and not cancelled(tiles):
         rows = 0
@@ -117,9 +157,9 @@ def linearise(at: Trial, p: Any, s: Any) -> None:
             jacobian_tile(tiles, at.w, train, tile, tail(linear.jacobian, rows * length), length)
             rows += patterns_in(train, tile) * n_outputs
         if gram:
-            _multiply_out(at, linear, rows, length, 1, at.n)
+            _add_gram(at, linear, rows)
         else:
-            _multiply_out(at, linear, at.n, 1, length, rows)
+            _add_normal(at, linear, rows)
         if needs_gradient:
             _add_transposed(at, linear, linear.errors, rows, at.downhill)
         first += chunk
@@ -189,7 +229,7 @@ def solve(at: Trial, linear: Linearised, ridge: Lanes) -> None:
     _substitute_forward(linear, 0, order)
     _substitute_back(linear, order)
     if gram:
-        clear(linear.step, _row_length(at))
+        clear(linear.step, at.n)
         _add_transposed(at, linear, linear.solution, order, linear.step)
         add_decay(at, pull, at.w, linear.step)
     else:

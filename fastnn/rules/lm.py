@@ -12,18 +12,19 @@ from typing import Annotated
 
 from fastnn.lanes import Lanes, Mask, any_lane, at_least, at_most, copy, dot, fill, kernel, only
 from fastnn.lanes.faces import active, select
+from fastnn.network import Shape
 from fastnn.rules.definition import Rule, Update
 from fastnn.rules.least_squares import (
     Linearised,
     effective_weights,
     factorise,
+    is_matrix_bound,
     linearise,
     row_count,
     solve,
     trace,
-    uses_gram,
 )
-from fastnn.rules.parameters import Choice, Descent, Positive
+from fastnn.rules.parameters import Choice, Descent, Positive, Settings
 from fastnn.rules.trial import STALLED, Trial, end_trial
 
 BAYES = 1
@@ -81,18 +82,25 @@ def judge(at: Trial, p: Params, s: State, loss: Lanes) -> Mask:
     return better | hopeless
 
 
-def _update(quorum: float) -> Update:
+def plan(settings: Settings, shape: Shape) -> Update:
+    # A large matrix costs far more than a retry, so it waits for every lane.
+    large = is_matrix_bound(shape)
     return Update(
-        State, start=start, evaluate=linearise, propose=propose, judge=judge, quorum=quorum
+        State,
+        start=start,
+        evaluate=linearise,
+        propose=propose,
+        judge=judge,
+        quorum=1.0 if large else 0.5,
+        narrow=large,
     )
 
 
-# J'J costs far more than a retry, so it waits for every lane. The Gram matrix costs about the same.
 RULE = Rule(
     "lm",
     "Levenberg-Marquardt, with optional Bayesian regularisation",
     Params,
-    lambda _, shape: _update(0.5 if uses_gram(shape) else 1.0),
+    plan,
     patience=6,
     least_squares=True,
 )

@@ -20,6 +20,11 @@ Triangle = Annotated[Vector, Size(lambda shape: triangle_length(shape.n_weights)
 
 
 @kernel
+def whole_tiles(count: int) -> int:
+    return (count + TILE - 1) & -TILE
+
+
+@kernel
 def panel_start(first_row: int) -> int:
     return (first_row * (first_row + TILE)) >> 1
 
@@ -32,7 +37,7 @@ def row_start(row: int) -> int:
 
 @kernel
 def clear_triangle(matrix: Vector, order: int) -> None:
-    clear(matrix, panel_start((order + TILE - 1) & -TILE))
+    clear(matrix, panel_start(whole_tiles(order)))
 
 
 @kernel
@@ -42,17 +47,41 @@ def add_to_diagonal(matrix: Vector, order: int, amount: Lanes) -> None:
 
 
 @kernel
-def update_and_multiply(
-    matrix: Vector, order: int, sign: float, v: Vector, x: Vector, out: Vector
-) -> None:
-    """`matrix += sign * v v'`, then `out = matrix x`, in one pass. `out` must be scratch."""
+def add_to_panel(
+    panel: Vector, sign: float, vectors: Vector, first: int, start: int, stop: int, apart: int,
+    step: int, count: int,
+) -> None:  # fmt: skip
+    """Entry (i, j) gains `sign` times the dot product of vectors i and j, for j from `start`.
+
+    The vectors begin `apart`, and their `count` numbers lie `step` apart. Two columns go at once.
+    """
+    for j in range(start, stop, 2):
+        a, b = tail(vectors, first * apart), tail(vectors, j * apart)
+        left, right = stack(panel, TILE * j, 1), stack(panel, TILE * j + TILE, 1)
+        for _ in range(count):
+            tile = stack(a, 0, apart)
+            left, right = fma(tile, sign * b[0], left), fma(tile, sign * b[apart], right)
+            a, b = tail(a, step), tail(b, step)
+        unstack(panel, TILE * j, 1, left)
+        unstack(panel, TILE * j + TILE, 1, right)
+
+
+@kernel
+def add_outer_products(matrix: Vector, order: int, sign: float, v: Vector, count: int) -> None:
+    """`matrix += sign * v v'` for each of `count` padded vectors that lie end to end."""
     for first in range(0, order, TILE):
-        column = tail(matrix, panel_start(first))
-        v_rows, x_rows = stack(v, first, 1) * sign, stack(x, first, 1)
+        panel = tail(matrix, panel_start(first))
+        add_to_panel(panel, sign, v, first, 0, first + TILE, 1, whole_tiles(order), count)
+
+
+@kernel
+def multiply(matrix: Vector, order: int, x: Vector, out: Vector) -> None:
+    """`out = matrix x`. `out` must be scratch."""
+    for first in range(0, order, TILE):
+        panel, x_rows = tail(matrix, panel_start(first)), stack(x, first, 1)
         total = fill(x_rows, 0.0)
         for j in range(first + TILE):
-            entries = fma(v_rows, v[j], stack(column, TILE * j, 1))
-            unstack(column, TILE * j, 1, entries)
+            entries = stack(panel, TILE * j, 1)
             total = fma(entries, x[j], total)
             out[j] = fold(out[j], entries, x_rows)  # the block's own rows are overwritten below
         unstack(out, first, 1, total)

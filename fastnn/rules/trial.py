@@ -44,6 +44,8 @@ class Trial:
     decay: Lanes
     gradient_tol: Lanes
     epoch: Ints
+    visit: Annotated[Ints, Scratch]
+    """In `learn`: how many patterns came before this one in the epoch."""
     forward_passes: Ints
     gradient_passes: Ints
     jacobian_passes: Ints

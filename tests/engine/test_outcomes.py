@@ -68,11 +68,11 @@ def test_a_fixed_point_stalls_but_a_shuffled_rule_runs_on():
 
 
 def test_unmoved_weights_alone_do_not_stall():
-    results = train(
-        "xor", **BP | {"rule": "cg", "trials": 300}, record="all", record_what="weights"
-    )
-    paused = [(np.diff(history[:, 3:], axis=0) == 0).all(1).any() for history in results.histories]
-    assert (np.array(paused) & (results.outcome == "converged")).any()
+    """Rejected steps leave the weights alone, sometimes twice running, but raise the damping."""
+    results = train("xor", rule="scg", trials=100, record_what="weights", **PAPER)
+    rests = [(np.diff(history[:, 3:], axis=0) == 0).all(1) for history in results.histories]
+    twice = np.array([(rest[1:] & rest[:-1]).any() for rest in rests])
+    assert (twice & (results.outcome == "converged")).any()
 
 
 def test_an_infinite_weight_diverges_even_where_saturation_hides_it():

@@ -116,7 +116,10 @@ def test_least_squares_rules_refuse_softmax():
         experiment("iris", rule="lm", output_activation="softmax")
 
 
-PIECES = (
+PIECES = [
+    *("bp", "cg", "hinf", "eta", "beta", "gamma", "mode", "batch", ":", "=", ",", "..", "/", "log"),
+    *("0", "1", "0.5", "-1", "99", "1e400", "inf", "nan", "x", "²"),
+]
     ["bp", "cg", "hinf", ":", "=", ",", "..", "/", "log", "eta", "beta", "gamma", "mode", "batch", "0", "1", "0.5", "-1", "1e400", "inf", "nan", "x", "²", "99"]
 )
 

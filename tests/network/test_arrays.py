@@ -62,7 +62,7 @@ def test_saturated_inputs_stay_finite():
 
 
 def test_wrong_shapes_are_named():
-    with pytest.raises(InputError, match="w has shape .3,., but a 1-1 network needs rows of 2"):
+    with pytest.raises(InputError, match=r"w has shape \(3,\), but a 1-1 network needs rows of 2"):
         forward(Network((1, 1)), [0, 1, 2], [[1]])
     with pytest.raises(InputError, match="x has 1 rows, but y has 2"):
         loss(Network((1, 1)), [0, 1], [[1]], [[1], [2]])

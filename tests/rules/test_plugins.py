@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,7 @@ def test_the_example_follows_its_formula():
     weights = train("xor", trials=1, **options).histories[0][:, 3:]
     x, y = experiment("xor").batches[0].patterns.parts["train"]
     velocity = 0
-    for before, after in zip(weights, weights[1:], strict=False):
+    for before, after in pairwise(weights):
         push = 0.5 * Net((2, 4, 1)).downhill(before, x, y)
         velocity = 0.9 * velocity + push
         np.testing.assert_allclose(after, before + 0.9 * velocity + push)

@@ -82,8 +82,9 @@ def test_first_epochs_match_the_reference(spec, case):
         reference = REFERENCES[configuration.rule.name](
             net, x, y, weights[0], lambda epoch, t=trial: shuffle(SEED, t, epoch, rows), **params
         )
-        assert len(weights) == EPOCHS + 1
-        np.testing.assert_allclose(weights[1:], list(islice(reference, EPOCHS)), 1e-6, 1e-8)
+        # Where a trial stalls, the reference must stand still too.
+        epochs = np.minimum(np.arange(1, EPOCHS + 1), len(weights) - 1)
+        np.testing.assert_allclose(weights[epochs], list(islice(reference, EPOCHS)), 1e-6, 1e-8)
         sse = [np.sum((y - net.forward(w, x)) ** 2) for w in weights]
         np.testing.assert_allclose(history[:, 2], sse, 1e-9, 1e-20)
 
