@@ -120,8 +120,6 @@ PIECES = [
     *("bp", "cg", "hinf", "eta", "beta", "gamma", "mode", "batch", ":", "=", ",", "..", "/", "log"),
     *("0", "1", "0.5", "-1", "99", "1e400", "inf", "nan", "x", "²"),
 ]
-    ["bp", "cg", "hinf", ":", "=", ",", "..", "/", "log", "eta", "beta", "gamma", "mode", "batch", "0", "1", "0.5", "-1", "1e400", "inf", "nan", "x", "²", "99"]
-)
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)
