@@ -17,7 +17,7 @@ def least_squares(x: Floats, y: Floats, new_x: Floats) -> Floats:
     for start in range(0, len(x), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
         block = np.hstack([(x[rows] - centre) / spread, y[rows] - level])
-        factor = np.linalg.qr(np.vstack([factor, block]), mode="r")
+        factor = np.asarray(np.linalg.qr(np.vstack([factor, block]), mode="r"))
     slopes = np.linalg.lstsq(factor[:, :inputs], factor[:, inputs:], rcond=1e-10)[0]
     return (new_x - centre) @ (slopes / spread[:, None]) + level
 

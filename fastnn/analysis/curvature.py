@@ -1,6 +1,7 @@
 """The Hessian of the loss, and what its eigenvalues say about a point."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastnn.analysis.objective import Objective
 from fastnn.analysis.statistics import Floats
@@ -13,7 +14,7 @@ NEGLIGIBLE = 1e-6
 _STEP = 1e-5
 
 
-def hessian(objective: Objective, w: Floats) -> Floats:
+def hessian(objective: Objective, w: NDArray[np.floating]) -> Floats:
     """Second derivatives, from central differences of the exact gradient."""
     w = np.asarray(w, np.float64)
     if len(w) > MOST_WEIGHTS:
@@ -32,11 +33,13 @@ def hessian(objective: Objective, w: Floats) -> Floats:
     return (rows + rows.T) / 2
 
 
-def eigenvalues(objective: Objective, w: Floats) -> Floats:
+def eigenvalues(objective: Objective, w: NDArray[np.floating]) -> Floats:
     """The Hessian's eigenvalues in rising order: NaN where the loss has overflowed."""
     with np.errstate(over="ignore", invalid="ignore"):
         matrix = hessian(objective, w)
-    return np.linalg.eigvalsh(matrix) if np.isfinite(matrix).all() else np.full(len(w), np.nan)
+    if not np.isfinite(matrix).all():
+        return np.full(len(w), np.nan)
+    return np.asarray(np.linalg.eigvalsh(matrix), np.float64)
 
 
 def zero_band(spectrum: Floats) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastnn.analysis.baseline import least_squares, linear_discriminant
-from fastnn.analysis.outcomes import blocks, error_name, usable_errors
+from fastnn.analysis.outcomes import DIVERGED, blocks, error_name, usable_errors
 from fastnn.analysis.statistics import Floats, Integers, ratio
 from fastnn.data import Part
 from fastnn.errors import FastnnError
@@ -81,12 +81,13 @@ class Fit:
         for part in self.parts:
             found[part] = best, median = np.full((2, sweep.n_configs), np.nan)
             name = f"{part.name.lower()}_{'accuracy' if self.classifies else 'sse'}"
-            for configs, values in blocks(sweep, name, whole_rows=True):
+            readers = [blocks(sweep, what, whole_rows=True) for what in ("status", name)]
+            for (configs, status), (_, values) in zip(*readers, strict=True):
                 rows, done = np.arange(len(values)), sweep.done[configs]
                 chosen = self.best_trials[configs]
                 best[configs] = np.where(chosen >= 0, values[rows, chosen], np.nan)
-                # NaN sorts last: first the trials that overflowed, then the unfinished ones.
-                values.sort(axis=1)
+                values[status == DIVERGED] = 0 if self.classifies else np.inf
+                values.sort(axis=1)  # unfinished trials are NaN, which sorts last
                 middle = (values[rows, (done - 1) // 2] + values[rows, done // 2]) / 2
                 median[configs] = np.where(done > 0, np.fmin(middle, np.inf), np.nan)
         return found

@@ -137,5 +137,8 @@ def pick_trial(sweep: Sweep, config: int, trial: int | str) -> int:
             raise InputError(f"no trial of configuration {config} converged; try --trial worst")
         return int(np.where(np.isinf(epochs), -1, epochs).argmax())
     errors = final_errors(sweep, config)
-    ranking = np.lexsort([errors] if is_fit(sweep) else [errors, epochs])
-    return int(ranking[{"best": 0, "median": (len(ranking) - 1) // 2, "worst": -1}[trial]])
+    key, last = errors if is_fit(sweep) else epochs, len(errors) - 1
+    place = {"best": 0, "median": last // 2, "worst": last}[trial]
+    level = np.partition(key, place)[place]
+    tied = np.flatnonzero(key == level)
+    return int(tied[np.argsort(errors[tied], kind="stable")[place - np.count_nonzero(key < level)]])

@@ -104,7 +104,9 @@ class Summary(Document):
 
 
 def _plain(values: NDArray[Any]) -> list[Any]:
-    return np.where(values != values, None, values.astype(object)).tolist()
+    plain = values.astype(object)
+    plain[values != values] = None
+    return plain.tolist()
 
 
 def summarize(sweep: Sweep, top: int | None = None) -> Summary:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastnn.analysis.document import percent
 from fastnn.analysis.objective import Objective
 from fastnn.analysis.statistics import Floats, ratio
 from fastnn.errors import InputError
@@ -69,7 +68,7 @@ def principal_plane(weights: Floats) -> Plane:
     largest = axes[[0, 1], np.abs(axes[:2]).argmax(axis=1)]
     shares = ratio(spreads[:2], np.linalg.norm(spreads)) ** 2
     first, second = (
-        f"component {number}" + (f" ({percent(share)} of the variance)" if share >= 0 else "")
+        f"component {number}" + (f" ({share:.1%} of the variance)" if share >= 0 else "")
         for number, share in enumerate(shares, 1)
     )
     description = "plane of the first two principal components, through the paths' mean"

@@ -79,10 +79,10 @@ def literal(text: str, longest: int = LONGEST_LABEL) -> str:
     return text.replace("$", r"\$")
 
 
-def line_style(position: int) -> dict[str, Any]:
+def line_style(position: int, **changes: Any) -> dict[str, Any]:
     """A colour and a dash, so that series differ in grey print too."""
     turn, colour = divmod(position, len(COLOURS))
-    return {"color": COLOURS[colour], "linestyle": DASHES[(colour + turn) % len(DASHES)]}
+    return {"color": COLOURS[colour], "linestyle": DASHES[(colour + turn) % len(DASHES)]} | changes
 
 
 def add_legend(figure: Figure, entries: Sequence[tuple[str, dict[str, Any]]]) -> None:

@@ -14,11 +14,11 @@ from fastnn.analysis.surface import Plane, Surface
 from fastnn.analysis.walk import Walk
 from fastnn.plots.style import COLOURMAP, COLOURS, line_style, visible
 
-ENDS = [
+ENDS: list[tuple[str, dict[str, Any]]] = [
     ("start", {"marker": "o", "color": "k", "markerfacecolor": "w", "linestyle": "none"}),
     ("end", {"marker": "*", "color": "k", "markerfacecolor": "w", "linestyle": "none", "ms": 11}),
 ]
-_MOST_DOTS = 60
+_MOST_DOTS = 30
 
 
 def draw_paths(axes: Axes, walks: Sequence[Walk], plane: Plane) -> None:
@@ -38,7 +38,8 @@ def draw_contours(axes: Axes, walks: Sequence[Walk], surface: Surface) -> None:
         points = surface.plane.project(walk.weights[walk.drawable])
         rows = _spaced(points)
         own = heights.of(walk.loss[walk.drawable][rows])
-        axes.scatter(*points[rows].T, 24, own, cmap=COLOURMAP, norm=heights.norm, ec="w", zorder=3)
+        a, b = points[rows].T
+        axes.scatter(a, b, 24, own, cmap=COLOURMAP, norm=heights.norm, ec="w", zorder=3)
     axes.grid(False)
     axes.figure.colorbar(
         filled, label=f"{heights.name}\nof the plane and, in the dots, of the paths"
@@ -75,13 +76,14 @@ def _draw_path(axes: Axes, position: int, points: np.ndarray) -> None:
     halo = [withStroke(linewidth=3.2, foreground="w")]
     axes.plot(*points.T, path_effects=halo, zorder=2.5, **line_style(position))
     axes.plot(*points[:1].T, zorder=4, **ENDS[0][1])
-    axes.plot(*points[-1:].T, zorder=4, **ENDS[1][1] | {"markerfacecolor": COLOURS[position]})
+    (end,) = axes.plot(*points[-1:].T, zorder=4, **ENDS[1][1])
+    end.set_markerfacecolor(COLOURS[position])
 
 
 def _spaced(points: np.ndarray) -> np.ndarray:
     """Rows about evenly far apart along the path."""
     travelled = np.cumsum(np.linalg.norm(np.diff(points, axis=0, prepend=points[:1]), axis=1))
-    marks = np.linspace(0, travelled.max(initial=0), _MOST_DOTS // 2)
+    marks = np.linspace(0, travelled.max(initial=0), _MOST_DOTS)
     return np.unique(np.searchsorted(travelled, marks))[: len(points)]
 
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from fastnn.analysis.curvature import MOST_WEIGHTS, NEGLIGIBLE
 from fastnn.analysis.document import counted
-from fastnn.analysis.sections import Section, find_minima
+from fastnn.analysis.sections import PROMINENCE, Section, find_minima
 from fastnn.analysis.walk import Walk
 from fastnn.plots.style import (
     COLOURS,
@@ -38,21 +38,21 @@ def draw_learning(axes: Axes, walks: Sequence[Walk]) -> None:
 
 def draw_steps(axes: Axes, walks: Sequence[Walk]) -> None:
     for position, walk in enumerate(walks):
-        axes.plot(walk.epochs, visible(walk.step_length), **line_style(position) | {"lw": 1.1})
+        axes.plot(walk.epochs, visible(walk.step_length), **line_style(position, lw=1.1))
     loss_axis(axes, "distance moved in the epoch")
     _epoch_axis(axes, walks, "Step length")
 
 
 def draw_gradient(axes: Axes, walks: Sequence[Walk]) -> None:
     for position, walk in enumerate(walks):
-        axes.plot(walk.epochs, visible(walk.gradient_length), **line_style(position) | {"lw": 1.1})
+        axes.plot(walk.epochs, visible(walk.gradient_length), **line_style(position, lw=1.1))
     loss_axis(axes, "length of the gradient")
     _epoch_axis(axes, walks, "Gradient")
 
 
 def draw_cosine(axes: Axes, walks: Sequence[Walk]) -> None:
     for position, walk in enumerate(walks):
-        style = line_style(position) | {"lw": 0.7, "marker": ".", "ms": 3}
+        style = line_style(position, lw=0.7, marker=".", ms=3)
         if len(walk.epochs) > _MOST_JOINED:
             style |= {"linestyle": "none", "ms": 2}
         axes.plot(walk.epochs, walk.cosine, **style)
@@ -70,11 +70,13 @@ def draw_curvature(axes: Axes, walks: Sequence[Walk]) -> None:
         if len(walks) == 1:
             inner = np.unique(np.linspace(0, spectra.shape[1] - 1, 40).round().astype(int))
             axes.plot(epochs, visible(spectra[:, inner]), color=COLOURS[0], lw=0.5, alpha=0.35)
-        axes.plot(epochs, visible(spectra[:, [0, -1]]), **line_style(position) | {"lw": 1.3})
-    if not axes.lines:
+        axes.plot(epochs, visible(spectra[:, [0, -1]]), **line_style(position, lw=1.3))
+    if axes.lines:
+        axes.axhline(0, color="#555", linewidth=0.6)
+        axes.locator_params(axis="y", numticks=7)
+    else:
         say(axes, f"not computed above {MOST_WEIGHTS:,} weights")
-    axes.axhline(0, color="#555", linewidth=0.6)
-    axes.locator_params(axis="y", numticks=7)
+        axes.set(yscale="linear", yticks=[])
     axes.set_ylabel("eigenvalue" if len(walks) == 1 else "lowest and highest eigenvalue")
     _epoch_axis(axes, walks, "Hessian (below 0 it curves down)")
 
@@ -94,8 +96,11 @@ def draw_section(axes: Axes, section: Section, whose: str, position: int = 0) ->
     axes.plot(*tried, "|", color="#333", markersize=7, label=label)
     if section.step > 0:
         axes.plot(section.step, section.step_loss, "o", color=COLOURS[4], mec="k", label="step")
-    if np.nanmax(losses, initial=0) > 100 * losses[0]:
-        loss_axis(axes, "loss")
+    start, lowest = losses[0], np.fmin.reduce(losses)
+    if np.fmax.reduce(losses) > 10 * start:
+        # An unbounded output's walls would flatten every dip.
+        depth = max(start - lowest, PROMINENCE * start)
+        axes.set_ylim(lowest - 0.2 * depth, losses[[0, *minima]].max() + 2 * depth)
     axes.set(xscale="log", xlabel="distance along the search direction", ylabel="loss")
     axes.set_title(f"Line search: {section.kind}\n{literal(whose, 34)}, epoch {section.epoch}")
     axes.legend(fontsize=8)

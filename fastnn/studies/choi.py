@@ -7,6 +7,7 @@ import numpy as np
 from fastnn.analysis.document import Block, Heading, Table, percent
 from fastnn.analysis.statistics import Floats
 from fastnn.analysis.summary import Summary, summarize
+from fastnn.analysis.summary_tables import settings_table
 from fastnn.api import sweep
 from fastnn.plots.figures import plot
 from fastnn.plots.settings import Panel, success_panel
@@ -44,7 +45,7 @@ FITTED = {
 FEW, MANY = 10, 30
 _SETUP = [
     "Choi, Lee and Park, Dual Gradient Descent Algorithm on Two-Layered Feed-Forward Artificial "
-    "Neural Networks. Its figures are lost, so the claims are those of its text.",
+    "Neural Networks. Its figures were not at hand, so the claims are those of its text.",
     "Its synthetic data are not described. The stand-in is 100 points in four Gaussian clusters "
     "whose classes form an XOR, under the settings fitted for Iris. A claim that fails on the "
     "stand-in may still hold on the authors' data.",
@@ -87,6 +88,7 @@ def reproduce(**running: Any) -> Reproduction:
             "the last row holds up as units are added, bp's collapse comes from its fixed rate on "
             "a summed gradient, and not from local minima.",
             _controls(summarize(sweeps["controls"])),
+            settings_table(sweeps["controls"], range(len(CONTROLS["rule"]))),
         ]
 
     title = "Choi, Lee and Park: dual gradient descent"

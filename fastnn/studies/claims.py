@@ -1,6 +1,6 @@
 """A paper's claims, each with a test on our own numbers, and the report of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from fastnn.analysis.document import (
@@ -44,7 +44,7 @@ class Reproduction(Document):
     fitted: dict[str, str]
     """Settings that the paper does not give, and their values here."""
     claims: list[Claim]
-    sweeps: dict[str, Sweep]
+    sweeps: Mapping[str, Sweep]
     evidence: Callable[[], list[Block]]
 
     def blocks(self) -> list[Block]:

@@ -145,5 +145,14 @@ def test_a_fit_whose_trials_all_diverge_names_no_winner():
     assert list(summary["best_trial"]) == [-1, -1]
 
 
+def test_a_diverged_trial_is_a_failure_even_if_it_kept_its_early_weights():
+    settings = {"inputs": ["a", "b"], "scale_targets": "none", "trials": 3, "patience": 0}
+    sweep = fastnn.sweep(support.table(), target="size", rule="bp:eta=1e-4,100", **settings)
+    summary = sweep.summary()
+    assert list(summary["diverged"]) == [0, 3]
+    assert list(np.isinf(summary["median_test_rmse"])) == [False, True]
+    assert summary["best_trial"][1] == -1
+
+
 def test_a_near_miss_does_not_print_as_all_or_none():
     assert [percent(s) for s in (0, 1e-5, 0.99998, 1)] == ["0.0%", "0.001%", "99.998%", "100.0%"]

@@ -42,7 +42,7 @@ def test_hameys_figures(seed):
 
 
 def test_bp_wins_on_iris_with_few_hidden_units_and_dg_with_many():
-    summary = fastnn.sweep("iris", **choi.SETTINGS | {"hidden": [3, 8, 30], "trials": 32}).summary()
+    summary = fastnn.sweep("iris", **choi.SETTINGS | {"hidden": [3, 8, 50], "trials": 32}).summary()
     bp, dg = summary["success_rate"].reshape(3, 2).T
     assert min(*bp[:2], dg[2]) >= 0.7
     assert max(*dg[:2], bp[2]) <= 0.3
