@@ -22,7 +22,7 @@ from fastnn.network.shape import RANGES
 from fastnn.rules.registry import rules_with
 
 MAX_WEIGHTS = 1_000_000
-MAX_TRIAL_BYTES = 2 << 30
+MAX_TRIAL_BYTES = 4 << 30
 
 
 def prepare(
@@ -132,11 +132,9 @@ def _checked(batch: Batch) -> Batch:
                 raise InputError(f"{name}={lost[0]:g} does not fit {batch.dtype}")
     size = lane_bytes(batch)
     if size > MAX_TRIAL_BYTES:
-        fitting = int(batch.network.n_weights * math.sqrt(MAX_TRIAL_BYTES / size))
         raise InputError(
             f"{batch.rule.name} on {batch.network.n_weights:,} weights needs {size / 2**30:,.1f} "
-            f"GiB a trial, and the limit is {MAX_TRIAL_BYTES >> 30}; about {fitting:,} weights "
-            "would fit, as would a rule without a matrix, such as scg or rprop"
+            f"GiB a trial, and at most {MAX_TRIAL_BYTES >> 30} GiB fit; use a smaller network"
         )
     return batch
 

@@ -55,5 +55,6 @@ RULE = Rule(
     search.SearchParams,
     Update(State, start=start, step=step, propose=search.propose, judge=search.judge),
     patience=20,
+    has_matrix=True,
     needs_float64=True,
 )

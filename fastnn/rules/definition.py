@@ -10,13 +10,15 @@ from fastnn.lanes import Lanes, Mask, Scratch, Vector, kernel
 from fastnn.lanes.faces import KERNEL_FUNCTIONS, Tiles
 from fastnn.lanes.frames import fields
 from fastnn.network import Shape
-from fastnn.rules.parameters import Choice, Descent, Number, Parameter, Settings
+from fastnn.rules.parameters import Choice, Number, Parameter, Settings
 from fastnn.rules.trial import PER_WEIGHT, Trial, evaluate_gradient
 
 PerWeight = Annotated[Vector, PER_WEIGHT]
 """State with a number for each weight."""
 WorkPerWeight = Annotated[PerWeight, Scratch]
 """The same, for what a step works out and does not carry on."""
+
+MAX_MATRIX_WEIGHTS = 15_000
 
 Hook = Callable[[Trial, Any, Any], None]
 Judge = Callable[[Trial, Any, Any, Lanes], Mask]
@@ -41,16 +43,24 @@ class Update:
 
     state: type = Stateless
     _: KW_ONLY
-    start: Hook = nothing
+    start: MAX_MATRIX_WEIGHTS = 15_000
+
+Hook = nothing
     """Sets up the state, which is all zeros at first."""
-    evaluate: Hook = evaluate_gradient
+    evaluate: MAX_MATRIX_WEIGHTS = 15_000
+
+Hook = evaluate_gradient
     """Measures the loss at `at.w`, with whatever else `step` needs."""
-    step: Hook = nothing
+    step: MAX_MATRIX_WEIGHTS = 15_000
+
+Hook = nothing
     learn: Hook | None = None
     """Updates the weights from the one pattern in `at.pattern`."""
     jacobian: bool = False
     """Whether an epoch of `learn` counts as a Jacobian pass, not a gradient pass."""
-    propose: Hook = nothing
+    propose: MAX_MATRIX_WEIGHTS = 15_000
+
+Hook = nothing
     """Sets `at.probe`, the weights to try next."""
     judge: Judge | None = None
     """Gets the loss at `at.probe`, and returns the lanes whose epoch is over."""
@@ -88,6 +98,8 @@ class Rule:
     """Default for the epochs without a better validation error that stop a trial."""
     least_squares: bool = False
     """Whether the rule is defined only for the squared error."""
+    has_matrix: bool = False
+    """Whether the rule may keep a number for each pair of weights."""
     needs_float64: bool = False
     """Whether the rule compares losses that float32 cannot tell apart."""
     changes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -99,9 +111,11 @@ class Rule:
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        """By name: the rule's own, then those it inherits from `Descent`."""
-        shared = fields(Descent)
-        ordered = sorted(fields(self.params).items(), key=lambda item: item[0] in shared)
+        """By name: the rule's own, then those that it inherits."""
+        bases = [fields(base) for base in self.params.__mro__[1:-1]]
+        ordered = sorted(
+            fields(self.params).items(), key=lambda item: sum(item[0] in base for base in bases)
+        )
         return {
             name: replace(note, **self.changes.get(name, {}))
             for name, declared in ordered
@@ -115,6 +129,11 @@ class Rule:
             raise InputError(
                 f"{self.name} minimises squared error, so it cannot train a softmax output; "
                 "add --output-activation logistic, or choose a rule such as scg"
+            )
+        if self.has_matrix and shape.n_weights > MAX_MATRIX_WEIGHTS:
+            raise InputError(
+                f"{self.name} works with a matrix, so at most {MAX_MATRIX_WEIGHTS:,} weights fit, "
+                f"not {shape.n_weights:,}; use a smaller network, or a rule such as scg or rprop"
             )
         if self.needs_float64 and shape.dtype != "float64":
             raise InputError(

@@ -179,7 +179,14 @@ def plan(settings: Settings, shape: Shape) -> Update:
     return BY_PATTERN
 
 
-H2 = Rule("h2", "H2 learning: a Kalman filter, reset each epoch", Params, plan, least_squares=True)
+H2 = Rule(
+    "h2",
+    "H2 learning: a Kalman filter, reset each epoch",
+    Params,
+    plan,
+    least_squares=True,
+    has_matrix=True,
+)
 HINF = H2.variant("hinf", "H-infinity learning", gamma={"default": 1.7, "tune": (1.05, 10)})
 EKF = H2.variant(
     "ekf",

@@ -103,4 +103,5 @@ RULE = Rule(
     plan,
     patience=6,
     least_squares=True,
+    has_matrix=True,
 )

@@ -79,7 +79,7 @@ def test_classes_get_an_output_that_every_named_rule_can_train(rules):
         ({"rule": "dg", "hidden": "3x3"}, "exactly one hidden layer"),
         ({"rule": "dg", "activation": "relu"}, "cannot clip"),
         ({"rule": "cg", "dtype": "float32"}, "needs --dtype float64"),
-        ({"rule": "ekf", "hidden": 25_000}, "100,001 weights.*about [0-9,]+ weights would fit"),
+        ({"rule": "hinf", "hidden": 25_000}, "at most 15,000 weights fit, not 100,001"),
         ({"hidden": "10,10"}, "write 10x10"),
         ({"hidden": (8, 4)}, "'8x4' for layers"),
         ({"hidden": "1..1000000"}, "at most 1,000 network shapes"),

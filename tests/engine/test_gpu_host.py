@@ -1,0 +1,57 @@
+"""The GPU back end's own code, over a driver that runs each thread in turn on the CPU."""
+
+import ctypes
+
+import numpy as np
+import pytest
+
+from fastnn.engine import Execution, cuda_driver, gpu
+from fastnn.lanes import machine
+from tests.support import bits, train
+
+
+class Driver:
+    def __init__(self):
+        self.memory = {}
+
+    def call(self, name, *arguments):
+        match name, *arguments:
+            case "cuMemAllocAsync", size, _:
+                block = np.full(size, 0xA5, np.uint8)
+                self.memory[block.ctypes.data] = block
+                return block.ctypes.data
+            case "cuMemsetD8Async", address, value, size, _:
+                ctypes.memset(address, value, size)
+            case "cuMemcpyHtoDAsync" | "cuMemcpyDtoHAsync", target, source, size, _:
+                ctypes.memmove(target, source, size)
+            case ("cuMemGetInfo",):
+                return [1 << 30, 1 << 30]
+            case "cuEventElapsedTime", *_:
+                return 60.0
+        return None
+
+
+def launch(kernel, blocks, threads, stream, memory, table, count, size):
+    for thread in range(min(blocks * threads, count * gpu.WARP)):
+        warp, lane = divmod(thread, gpu.WARP)
+        kernel(memory + warp * size + 8 * lane, table, 1, 0)
+
+
+@pytest.mark.parametrize("block", [None, 23])
+def test_interleaved_threads_give_the_same_bits(monkeypatch, block):
+    monkeypatch.setattr(gpu, "call", Driver().call)
+    monkeypatch.setattr(gpu, "WARPS_PER_PROCESSOR", 1)
+    for name, stand_in in {
+        "activate": lambda: None,
+        "attribute": lambda name: 2,
+        "is_finished": lambda event: True,
+        "load": lambda body, frame, form, name, static: machine.load(body, frame, form, name),
+        "launch": launch,
+    }.items():
+        monkeypatch.setattr(cuda_driver, name, stand_in)
+    monkeypatch.setattr(gpu, "_free", lambda address, stream: None)
+    options = {"rule": ("ekf:p0=1,10", "cg"), "trials": 150, "max_epochs": 60, "record": 40}
+    threads = train("xor", Execution(device="cuda", block=block), **options)
+    lanes = train("xor", **options)
+    assert bits(threads) == bits(lanes)
+    assert all(map(np.array_equal, threads.histories, lanes.histories))
