@@ -43,24 +43,16 @@ class Update:
 
     state: type = Stateless
     _: KW_ONLY
-    start: MAX_MATRIX_WEIGHTS = 15_000
-
-Hook = nothing
+    start: Hook = nothing
     """Sets up the state, which is all zeros at first."""
-    evaluate: MAX_MATRIX_WEIGHTS = 15_000
-
-Hook = evaluate_gradient
+    evaluate: Hook = evaluate_gradient
     """Measures the loss at `at.w`, with whatever else `step` needs."""
-    step: MAX_MATRIX_WEIGHTS = 15_000
-
-Hook = nothing
+    step: Hook = nothing
     learn: Hook | None = None
     """Updates the weights from the one pattern in `at.pattern`."""
     jacobian: bool = False
     """Whether an epoch of `learn` counts as a Jacobian pass, not a gradient pass."""
-    propose: MAX_MATRIX_WEIGHTS = 15_000
-
-Hook = nothing
+    propose: Hook = nothing
     """Sets `at.probe`, the weights to try next."""
     judge: Judge | None = None
     """Gets the loss at `at.probe`, and returns the lanes whose epoch is over."""
