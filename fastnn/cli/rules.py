@@ -9,14 +9,11 @@ from fastnn.rules.registry import rules_with
 
 
 def _row(name: str, parameter: Parameter) -> tuple[str, str, str]:
-    default, meaning = parameter.default, parameter.help
+    default = parameter.default
     if isinstance(default, Depends):
-        default, meaning = "auto", f"{meaning} (auto: {default.text})"
-    return (
-        f"{name}={default if isinstance(default, str) else f'{default:g}'}",
-        parameter.legal,
-        meaning,
-    )
+        return f"{name}=auto", parameter.legal, f"{parameter.help} (auto: {default.text})"
+    text = default if isinstance(default, str) else f"{default:g}"
+    return f"{name}={text}", parameter.legal, parameter.help
 
 
 def _describe(rule: Rule) -> str:
