@@ -142,10 +142,7 @@ class Job:
 
     def lane_occupancy(self) -> float:
         """Useful lane time over all lane time, with a turn priced in probes."""
-        shape = self.work.batch.shape
-        cost = 3.0
-        if self._lanes("at.jacobian_passes").any():
-            cost += shape.n_outputs * min(shape.n_weights, shape.n_rows) / 4
+        cost = self.work.batch.update.turn_cost
         useful = cost * self._lanes("useful_turns").sum() + self._lanes("useful_probes").sum()
         return float(useful / (cost * self._lanes("turns").sum() + self._lanes("probes").sum()))
 

@@ -14,7 +14,7 @@ from fastnn.network import Shape
 from fastnn.network.tables import Shared, net_fields, prefixed
 from fastnn.rules.parameters import Choice
 
-TUNING = ("quorum", "narrow")
+TUNING = ("turn_cost", "narrow")
 """Fields of an update that change how it is run, and not its code."""
 
 
@@ -80,7 +80,7 @@ def shared_fields(batch: Batch) -> Shared:
         "settings": np.column_stack(columns).astype(batch.dtype),
         "n_params": len(own),
         "seed": batch.seed,
-        "quorum": max(round(100 * batch.update.quorum), 1),
+        "quorum": round(100 * batch.update.quorum),
     }
     if batch.validates:
         loop |= prefixed("validation", batch.patterns.tiled("validation", batch.dtype))

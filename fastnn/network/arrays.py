@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from fastnn.errors import InputError
 from fastnn.lanes import TILE, Lanes, Size, Vector, dot, fma, kernel, select
 from fastnn.lanes.faces import tail, unstack
-from fastnn.network.layers import outputs_of
-from fastnn.network.passes import jacobian_tile, measure_tile, objective, sweep_rows
+from fastnn.network.layers import differentiate_output, outputs_of, write_rows
+from fastnn.network.passes import inputs_of, measure_tile, objective, sweep_rows
 from fastnn.network.shape import Network, Shape, padded
 from fastnn.network.stacks import Evaluation, pass_fields, run_stack
 from fastnn.network.tables import prefixed, rows_fields
@@ -64,8 +64,11 @@ def _jacobian(run: _Jacobian) -> None:
     net = run.tiles.net
     for tile in range(run.rows.n_tiles):
         measure_tile(run.tiles, run.w, run.rows, tile)
-        rows = tail(run.result, tile * TILE * net.n_outputs * net.n_weights)
-        jacobian_tile(run.tiles, run.w, run.rows, tile, rows, net.n_weights)
+        x, z, delta = inputs_of(net, run.rows, tile), run.tiles.z, run.tiles.delta
+        for i in range(net.n_outputs):
+            differentiate_output(net, run.w, z, delta, i)
+            rows = tail(run.result, (tile * TILE * net.n_outputs + i) * net.n_weights)
+            write_rows(net, x, z, delta, rows, net.n_outputs * net.n_weights, 1)
 
 
 def _matrix(values: ArrayLike, columns: int, name: str, network: Network) -> Floats:

@@ -37,7 +37,7 @@ def outputs_of(net: Net, values: Vector) -> Vector:
 
 
 @kernel
-def _forward_layer(net: Net, layer: int, w: Vector, inputs: Vector, z: Vector) -> Vector:
+def weighted_sums(net: Net, layer: int, w: Vector, inputs: Vector, z: Vector) -> Vector:
     """Returns the next layer's weights."""
     below, units = net.sizes[layer], net.sizes[layer + 1]
     for j in range(units):
@@ -46,8 +46,14 @@ def _forward_layer(net: Net, layer: int, w: Vector, inputs: Vector, z: Vector) -
             total = fma(w[k + 1], inputs[k], total)
         z[j] = total
         w = tail(w, below + 1)
+    return w
+
+
+@kernel
+def _forward_layer(net: Net, layer: int, w: Vector, inputs: Vector, z: Vector) -> Vector:
+    w = weighted_sums(net, layer, w, inputs, z)
     kind = net.output_activation if layer == net.n_layers - 1 else net.activation
-    activate(kind, net.slope, z, units)
+    activate(kind, net.slope, z, net.sizes[layer + 1])
     return w
 
 
@@ -110,22 +116,25 @@ def add_gradient(net: Net, x: Vector, z: Vector, delta: Vector, out: Vector, low
 
 @kernel
 def _write_layer(
-    delta: Vector, units: int, inputs: Vector, below: int, out: Vector, stride: int
-) -> None:
+    delta: Vector, units: int, inputs: Vector, below: int, out: Vector, apart: int, step: int
+) -> Vector:
     for j in range(units):
         d = delta[j]
-        unstack(out, 0, stride, d)
+        unstack(out, 0, apart, d)
         for k in range(below):
-            unstack(out, k + 1, stride, d * inputs[k])
-        out = tail(out, below + 1)
+            unstack(out, (k + 1) * step, apart, d * inputs[k])
+        out = tail(out, (below + 1) * step)
+    return out
 
 
 @kernel
-def write_rows(net: Net, x: Vector, z: Vector, delta: Vector, out: Vector, stride: int) -> None:
-    """Store each pattern's derivatives by the weights in a row of its own, `stride` apart."""
-    _write_layer(delta, net.sizes[1], x, net.n_inputs, out, stride)
+def write_rows(
+    net: Net, x: Vector, z: Vector, delta: Vector, out: Vector, apart: int, step: int
+) -> None:
+    """Store each pattern's derivatives by the weights: rows begin `apart`, entries `step` apart."""
+    out = _write_layer(delta, net.sizes[1], x, net.n_inputs, out, apart, step)
     for layer in range(1, net.n_layers):
-        below = net.sizes[layer]
-        out, delta = tail(out, (net.sizes[layer - 1] + 1) * below), tail(delta, below)
-        _write_layer(delta, net.sizes[layer + 1], z, below, out, stride)
+        below, units = net.sizes[layer], net.sizes[layer + 1]
+        delta = tail(delta, below)
+        out = _write_layer(delta, units, z, below, out, apart, step)
         z = tail(z, below)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastnn.lanes import TILE, Lanes, Scratch, Vector, clear, fill, fma, fold, kernel
+from fastnn.lanes import Lanes, Scratch, Vector, clear, fill, fma, fold, kernel
 from fastnn.lanes.elementary import log
 from fastnn.lanes.faces import IntArray, SharedTiles, Tiles, fold_max, peek, tail
 from fastnn.lanes.frames import Static
@@ -11,10 +11,8 @@ from fastnn.network.layers import (
     Net,
     add_gradient,
     backpropagate,
-    differentiate_output,
     forward,
     outputs_of,
-    write_rows,
 )
 from fastnn.network.shape import SOFTMAX
 
@@ -103,20 +101,3 @@ def sweep_rows(run: Pass, w: Vector, rows: Rows, downhill: Vector, lowest: int) 
 @kernel
 def measure(run: Pass, w: Vector, rows: Rows) -> None:
     sweep_rows(run, w, rows, w, run.net.n_layers)
-
-
-@kernel
-def jacobian_tile(
-    run: Pass, w: Vector, rows: Rows, tile: int, out: Vector, row_length: int
-) -> None:
-    """After `measure_tile`: the tile's rows of the Jacobian, by pattern and then by output."""
-    net = run.net
-    for output in range(net.n_outputs):
-        differentiate_output(net, w, run.z, run.delta, output)
-        x, first = inputs_of(net, rows, tile), tail(out, output * row_length)
-        write_rows(net, x, run.z, run.delta, first, net.n_outputs * row_length)
-
-
-@kernel
-def patterns_in(rows: Rows, tile: int) -> int:
-    return min(rows.count - tile * TILE, TILE)

@@ -56,10 +56,15 @@ class Update:
     """Sets `at.probe`, the weights to try next."""
     judge: Judge | None = None
     """Gets the loss at `at.probe`, and returns the lanes whose epoch is over."""
-    quorum: float = 0.25
-    """With a judge: the share of lanes that must wait before the next epochs begin."""
+    turn_cost: float = 2.0
+    """With a judge: the cost of `evaluate` and `step`, in probes."""
     narrow: bool = False
     """Whether matrix products dominate, which run best on one register's worth of lanes."""
+
+    @property
+    def quorum(self) -> float:
+        """The share of lanes that must be waiting before their next epochs begin."""
+        return 0.25 if self.turn_cost <= 2 else 0.5 if self.turn_cost <= 4 else 1.0
 
     def check(self) -> None:
         """The slips in a new rule that would otherwise fail obscurely, or silently."""

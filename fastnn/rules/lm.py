@@ -23,6 +23,7 @@ from fastnn.rules.least_squares import (
     row_count,
     solve,
     trace,
+    uses_gram,
 )
 from fastnn.rules.parameters import Choice, Descent, Positive, Settings
 from fastnn.rules.trial import STALLED, Trial, end_trial
@@ -83,16 +84,16 @@ def judge(at: Trial, p: Params, s: State, loss: Lanes) -> Mask:
 
 
 def plan(settings: Settings, shape: Shape) -> Update:
-    # A large matrix costs far more than a retry, so it waits for every lane.
-    large = is_matrix_bound(shape)
+    # Forming J'J costs rows * n^2 / 2, and a retry n^3 / 6. The Gram matrix is as cheap as a retry.
+    turn_cost = 1.5 if uses_gram(shape) else 3 * shape.n_rows / shape.n_weights
     return Update(
         State,
         start=start,
         evaluate=linearise,
         propose=propose,
         judge=judge,
-        quorum=1.0 if large else 0.5,
-        narrow=large,
+        turn_cost=turn_cost,
+        narrow=is_matrix_bound(shape),
     )
 
 

@@ -47,6 +47,17 @@ def add_to_diagonal(matrix: Vector, order: int, amount: Lanes) -> None:
 
 
 @kernel
+def add_products(
+    total: Lanes, a: Vector, a_step: int, a_apart: int, b: Vector, b_step: int, count: int
+) -> Lanes:
+    """Add a tile of dot products: of `b` with each of the vectors that begin `a_apart` in `a`."""
+    for _ in range(count):
+        total = fma(stack(a, 0, a_apart), b[0], total)
+        a, b = tail(a, a_step), tail(b, b_step)
+    return total
+
+
+@kernel
 def add_to_panel(
     panel: Vector, sign: float, vectors: Vector, first: int, start: int, stop: int, apart: int,
     step: int, count: int,

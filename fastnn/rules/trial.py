@@ -39,7 +39,7 @@ class Trial:
     """Minus half the gradient of the loss: `sum(H'e) - decay * w`."""
     loss: Annotated[Lanes, Scratch]
     """At `w`: the squared error or twice the cross-entropy, plus `decay * sum(w^2)`."""
-    probe: Annotated[Vector, PER_WEIGHT]
+    probe: Annotated[Vector, PER_WEIGHT, Scratch]
     """Weights to be judged. `w` must stay put until the judge accepts."""
     decay: Lanes
     gradient_tol: Lanes
@@ -126,7 +126,7 @@ def pattern_gradient(at: Trial) -> None:
     for i in range(net.n_outputs):
         errors[i] = pattern.y[i] - out[i]
     backpropagate(net, at.w, pattern.z, pattern.delta, 0)
-    write_rows(net, pattern.x, pattern.z, pattern.delta, at.downhill, 0)
+    write_rows(net, pattern.x, pattern.z, pattern.delta, at.downhill, 0, 1)
     if any_lane(at.decay != 0.0):
         add_decay(at, at.decay / at.train.count, at.w, at.downhill)
 
@@ -136,5 +136,5 @@ def output_gradient(at: Trial, w: Vector, output: int, row: Vector) -> Lanes:
     """After `forward_pattern` at `w`: one output's gradient into `row`. Returns its error."""
     net, pattern = at.tiles.net, at.pattern
     differentiate_output(net, w, pattern.z, pattern.delta, output)
-    write_rows(net, pattern.x, pattern.z, pattern.delta, row, 0)
+    write_rows(net, pattern.x, pattern.z, pattern.delta, row, 0, 1)
     return pattern.y[output] - outputs_of(net, pattern.z)[output]
