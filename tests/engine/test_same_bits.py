@@ -87,10 +87,10 @@ def test_resuming_gives_the_remaining_trials():
 
 
 def fingerprint(rules):
-    digest = hashlib.sha256()
+    digest, x = hashlib.sha256(), np.arange(46.0).reshape(23, 2) % 7 / 7
     for problem, options in (
         ("xor", {"init": "normal:1"}),
-        ("sine", {"init": "nguyen-widrow", "hidden": 3, "data": {"split": "60/20/20"}}),
+        ((x, x * x[::-1]), {"init": "nguyen-widrow", "hidden": 3}),
     ):
         results = train(problem, rule=rules, trials=9, max_epochs=15, **options)
         digest.update(b"".join(bits(results).values()))
@@ -99,7 +99,7 @@ def fingerprint(rules):
 
 def test_results_are_pinned_to_the_numerics_version():
     """Stored sweeps replay only while these bits hold. If they change, raise the version."""
-    assert (NUMERICS_VERSION, fingerprint(tuple(RULES))) == (1, "PIN")
+    assert (NUMERICS_VERSION, fingerprint(tuple(RULES))) == (1, "e5875cbac741c0c8")
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 processor")
