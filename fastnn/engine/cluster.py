@@ -18,10 +18,13 @@ from fastnn.engine.results import Results
 from fastnn.errors import FastnnError
 from fastnn.lanes.machine import source_digest
 from fastnn.rules import plugins
+from fastnn.rules.registry import RULES
 
 CONNECT_SECONDS = 5
 TASK_SECONDS = 1.0
 TASK_BYTES = 32 << 20
+HISTORY_BYTES = 256 << 20
+"""The most that a task of several trials could record, if each ran to the epoch limit."""
 FIRST_TASK_TRIALS = 16
 TASKS_PER_THREAD = 3
 
@@ -36,38 +39,42 @@ class _Pace:
         count = sum(map(len, blocks))
         seconds = sum(float(block.seconds.sum()) for block in blocks)
         size = count * trial_bytes(blocks[0].weights.shape[1], str(blocks[0].weights.dtype))
-        size += sum(block.history.nbytes for block in blocks)
+        size += sum(rows.nbytes for block in blocks for rows in block.history)
         growth = min(TASK_SECONDS / max(seconds, 1e-9), TASK_BYTES / size, 64)
         self.trials = max(int(count * growth), FIRST_TASK_TRIALS)
 
 
-def _run_slice(digest: str, sources: Any, patterns: Any, job: bytes) -> list[Results]:
+def _run_slice(
+    digest: str, sources: Any, patterns: Any, name: str, packed: bytes, execution: Execution
+) -> list[Results]:
     """On a worker: one thread a task, since Dask runs as many tasks as the worker has threads."""
     if digest != source_digest():
         raise FastnnError(_MISMATCH)
-    for path, source in sources:
-        plugins.load_source(path, source)
-    work, first_start, execution = pickle.loads(job)
-    batch = replace(work.batch, patterns=patterns, first_start=first_start)
-    return list(run_work([replace(work, batch=batch)], execution))
+    work = pickle.loads(packed)
+    rules = RULES | {rule.name: rule for item in sources for rule in plugins.load_source(*item)}
+    batch = replace(work.batch, patterns=patterns, rule=rules[name])
+    batch = replace(batch, update=batch.rule.update(batch.choices, batch.numbers, batch.shape))
+    blocks = run_work([replace(work, batch=batch)], execution)
+    return [replace(block, history=list(block.history)) for block in blocks]
 
 
 _MISMATCH = "--scheduler: a worker has other fastnn kernels; install this version on every worker"
 
 
-def _packed(work: Work, execution: Execution) -> bytes:
-    """A slice with only the settings and starts that it needs. It is unpickled after plug-ins."""
+def _packed(work: Work) -> bytes:
+    """A slice with only the settings and starts that it needs. The worker puts back the rest."""
     batch, (members, member) = work.batch, np.unique(work.member, return_inverse=True)
     low, high = work.first.min(), (work.first + work.count).max()
+    left_out: dict[str, Any] = dict.fromkeys(("rule", "update", "patterns"))
     batch = replace(
         batch,
-        rule=replace(batch.rule, plan=batch.update),
         configs=batch.configs[members],
         numbers={name: values[members] for name, values in batch.numbers.items()},
-        patterns=None,  # type: ignore[arg-type]
         starts=None if batch.starts is None else np.array(batch.starts[low:high]),
+        first_start=low,
+        **left_out,
     )
-    return pickle.dumps((replace(work, batch=batch, member=member), low, execution))
+    return pickle.dumps(replace(work, batch=batch, member=member))
 
 
 def _connect(scheduler: Any, stack: ExitStack) -> Any:
@@ -97,13 +104,22 @@ def _check_workers(client: Any) -> None:
             raise FastnnError(f"{_MISMATCH} ({address})")
 
 
+def _most_history(work: Work) -> int:
+    batch, recording = work.batch, work.batch.recording
+    recorded = int(np.clip(recording.trials - work.first, 0, work.count).sum())
+    row = 8 * (len(batch.history_names) + recording.weights * batch.network.n_weights)
+    return recorded * (batch.stopping.max_epochs // recording.every + 2) * row
+
+
 def _slices(works: Sequence[Work], block: int | None) -> Iterator[tuple[Work, _Pace]]:
     for work in works:
         pace, start = _Pace(), 0
         while start < len(work):
-            stop = min(start + (block or pace.trials), len(work))
-            yield work.cut(start, stop), pace
-            start = stop
+            piece = work.cut(start, min(start + (block or pace.trials), len(work)))
+            while len(piece) > 1 and _most_history(piece) > HISTORY_BYTES:
+                piece = piece.cut(0, len(piece) // 2)
+            yield piece, pace
+            start += len(piece)
 
 
 def run_on_cluster(works: Sequence[Work], execution: Execution) -> Generator[Results, None, None]:
@@ -127,8 +143,10 @@ def run_on_cluster(works: Sequence[Work], execution: Execution) -> Generator[Res
                     # As a task, not scattered: Dask can then remake it when its worker dies.
                     blob = pickle.dumps(replace(patterns, _arranged={}))
                     shared[id(patterns)] = client.submit(pickle.loads, blob, pure=False)
-                arguments = source_digest(), sources, shared[id(patterns)], _packed(work, local)
-                running.append((client.submit(_run_slice, *arguments, pure=False), pace))
+                task = shared[id(patterns)], work.batch.rule.name, _packed(work), local
+                running.append(
+                    (client.submit(_run_slice, source_digest(), sources, *task, pure=False), pace)
+                )
             if not running:
                 return
             blocks = _result(running[0][0])

@@ -38,6 +38,13 @@ def activate() -> None:
     call("cuCtxSetCurrent", _context())
 
 
+@cache
+def streams() -> tuple[Any, Any]:
+    """One for copies and one for launches, so that they overlap."""
+    non_blocking = 1
+    return call("cuStreamCreate", non_blocking), call("cuStreamCreate", non_blocking)
+
+
 def attribute(name: str) -> int:
     from cuda.bindings.driver import CUdevice_attribute
 
@@ -52,11 +59,9 @@ def is_finished(event: Any) -> bool:
 
 def assemble(ptx: str, capability: tuple[int, int]) -> bytes:
     """Machine code for one GPU. The driver could make it too, but not from a newer toolkit's."""
-    import os
-
     from cuda.bindings import nvjitlink
 
-    options = ["-arch=sm_{}{}".format(*capability), *os.environ.get("XO", "").split()]
+    options = ["-arch=sm_{}{}".format(*capability)]
     linker = nvjitlink.create(len(options), options)
     try:
         source = re.sub(r"\.entry \S+\(", f".entry {machine.ENTRY}(", ptx).encode()
@@ -82,7 +87,7 @@ def load(
 
         return assemble(ptx(body, frame, form, static, capability), capability)
 
-    identity = repr(("cuda", name, form, static, capability, __import__("os").environ.get("XO")))
+    identity = repr(("cuda", name, form, static, capability))
     if identity not in _functions:
         module = call("cuModuleLoadData", machine.cached(identity, build))
         _functions[identity] = call("cuModuleGetFunction", module, machine.ENTRY.encode())

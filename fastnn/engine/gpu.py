@@ -3,8 +3,8 @@
 import math
 import time
 import weakref
-from collections.abc import Generator, Sequence
-from dataclasses import replace
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,8 @@ from fastnn.engine.batch import Recording, Work
 from fastnn.engine.cuda_driver import call
 from fastnn.engine.devices import ROUND_SECONDS, Array, Cpu, Device
 from fastnn.engine.execution import Execution
-from fastnn.engine.history import History
 from fastnn.engine.job import Job
+from fastnn.engine.pages import trial_bytes
 from fastnn.engine.results import Results
 from fastnn.engine.rounds import run_rounds
 from fastnn.errors import FastnnError
@@ -24,9 +24,8 @@ from fastnn.lanes.frames import Format, Layout
 
 WARP = 32
 WARPS_PER_BLOCK = 2
-WARPS_PER_PROCESSOR = int(__import__("os").environ.get("WP", 16))
+WARPS_PER_PROCESSOR = 16
 PAGE_BYTES = 192 << 20
-NON_BLOCKING = 1
 
 
 class GpuArray(Array):
@@ -59,7 +58,7 @@ class Gpu(Device):
 
     def __init__(self) -> None:
         cuda_driver.activate()
-        self._copies, self._launches = (call("cuStreamCreate", NON_BLOCKING) for _ in range(2))
+        self._copies, self._launches = cuda_driver.streams()
         self._began, self._ended = (call("cuEventCreate", 0) for _ in range(2))
         self.pause = self.cancel = self.zeros((1,), np.int64)
 
@@ -78,10 +77,11 @@ class Gpu(Device):
         fitting = call("cuMemGetInfo")[0] // 2 // (WARP * job.lane_bytes)
         if not fitting:
             raise FastnnError(f"--device cuda: {WARP} of these trials do not fit the GPU's memory")
-        self.budget = 1
-        return Format(job.work.batch.dtype, 1, WARP), min(
-            resident, fitting, -(-len(job.work) // WARP)
-        )
+        batch, self.budget = job.work.batch, 1
+        # A page holds two trials for each thread, and large networks must not swell it.
+        paged = 2 * PAGE_BYTES // (WARP * trial_bytes(batch.network.n_weights, batch.dtype))
+        frames = min(resident, fitting, max(paged, 1), -(-len(job.work) // WARP))
+        return Format(batch.dtype, 1, WARP), frames
 
     def allocate(self, layout: Layout, frames: int) -> Array:
         return self.zeros((frames, layout.bytes), np.uint8)
@@ -113,11 +113,17 @@ class Gpu(Device):
             time.sleep(1e-4)  # a blocking wait would hold Ctrl-C back
         seconds = call("cuEventElapsedTime", self._began, self._ended) / 1000
         self._job.seconds += seconds
-        growth = min(ROUND_SECONDS / max(seconds, 1e-6), 8.0)
+        # A launch that ran out of queued trials ended early, and says nothing of a turn's length.
+        last_page = self._job.pages[-1]
+        last_page.header.download()
+        starved = not (last_page.unclaimed or self._job.is_queued)
+        growth = min(ROUND_SECONDS / max(seconds, 1e-6), 1.0 if starved else 8.0)
         self.budget = min(max(int(self.budget * growth), 1), 100_000)
 
     def close(self) -> None:
         call("cuStreamSynchronize", self._launches)
+        for event in (self._began, self._ended):
+            call("cuEventDestroy", event)
 
 
 def run_on_gpu(works: Sequence[Work], execution: Execution) -> Generator[Results, None, None]:
@@ -133,16 +139,26 @@ def run_on_gpu(works: Sequence[Work], execution: Execution) -> Generator[Results
 
 
 def _with_history(block: Results, work: Work, execution: Execution) -> Results:
-    batch = work.batch
-    recorded = np.flatnonzero(block.trial < batch.recording.trials)
-    if not len(recorded):
+    recording = work.batch.recording
+    recorded = block.trial < recording.trials
+    if not recorded.any():
         return block
-    members = np.searchsorted(batch.configs, block.config[recorded])
-    again = Work(batch, members, block.trial[recorded], np.ones_like(members))
-    replays = list(run_rounds([again], Cpu(execution.thread_count), execution))
-    weights = np.concatenate([replay.weights for replay in replays])
-    if not np.array_equal(weights, block.weights[recorded], equal_nan=True):
-        raise FastnnError("--device cuda: a trial's replay on the CPU gave other weights")
-    steps = block.steps.copy()
-    steps[recorded] = np.concatenate([replay.steps for replay in replays])
-    return replace(block, steps=steps, history=History.joined([r.history for r in replays]))
+    steps = np.where(recorded, -(-block.values["epochs"] // recording.every) + 1, 0)
+    members = np.searchsorted(work.batch.configs, block.config[recorded])
+    again = Work(work.batch, members, block.trial[recorded], np.ones_like(members))
+    return replace(block, steps=steps, history=_Replay(again, block.weights[recorded], execution))
+
+
+@dataclass(frozen=True, eq=False)
+class _Replay:
+    work: Work
+    weights: NDArray[Any]
+    execution: Execution
+
+    def __iter__(self) -> Iterator[NDArray[np.float64]]:
+        expected = self.weights
+        for block in run_rounds([self.work], Cpu(self.execution.thread_count), self.execution):
+            if not np.array_equal(block.weights, expected[: len(block)], equal_nan=True):
+                raise FastnnError("--device cuda: a trial's replay on the CPU gave other weights")
+            expected = expected[len(block) :]
+            yield from block.history

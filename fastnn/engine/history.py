@@ -4,7 +4,7 @@ import heapq
 import itertools
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -70,19 +70,6 @@ class History:
 
     def __init__(self, runs: list[Run]) -> None:
         self._runs = runs
-
-    @classmethod
-    def joined(cls, histories: Iterable["History"]) -> "History":
-        return cls([run for history in histories for run in history._runs])
-
-    @property
-    def nbytes(self) -> int:
-        return sum(8 * len(run) * run.shape[1] for run in self._runs)
-
-    def __reduce__(self) -> tuple[type, tuple[list[Floats]]]:
-        """A scratch file stays behind, so another process gets the rows themselves."""
-        runs = self._runs
-        return History, ([np.concatenate([np.asarray(run) for run in runs])] if runs else [],)
 
     def __iter__(self) -> Iterator[Floats]:
         piece: list[Run] = []

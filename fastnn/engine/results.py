@@ -1,12 +1,11 @@
 """What the engine hands back."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-from fastnn.engine.history import History
 
 NUMERICS_VERSION = 1
 """Raised whenever a change alters the bits of any result."""
@@ -26,7 +25,7 @@ class Results:
     """Final weights, one row a trial, in the sweep's precision."""
     steps: NDArray[np.int64]
     """Rows of `history` that belong to each trial: 0 if it was not recorded."""
-    history: History
+    history: Iterable[NDArray[np.float64]]
     """The recorded trials end to end, in pieces of a few megabytes that may split a trial.
 
     A row holds `Batch.history_names`, then the weights if they were recorded. It can be iterated

@@ -13,7 +13,7 @@ from fastnn.engine.setup import lane_bytes
 from fastnn.errors import InputError, unknown
 from fastnn.experiment import defaults
 from fastnn.experiment.experiment import Experiment
-from fastnn.experiment.grids import number, numbers, refuse_large_grid
+from fastnn.experiment.grids import axis, number, quoted, refuse_large_grid
 from fastnn.experiment.options import SweepOptions
 from fastnn.experiment.rule_specs import RuleGrid, Variant, parse_rule
 from fastnn.experiment.starts import checked_starts, initialisers, read_starts
@@ -42,7 +42,7 @@ def prepare(
 def build(dataset: Dataset, options: SweepOptions, starts: Any = None) -> Experiment:
     files = [spec for spec in options.init if spec.lower().endswith(".npy")]
     if files and len(options.init) > 1:
-        raise InputError(f"--init {files[0]} cannot be swept together with other initialisers")
+        raise InputError(f"--init {files[0]!r} cannot be swept together with other initialisers")
     starts = read_starts(files[0]) if files else starts
     asked_trials = options.trials
     rules = rules_with(options.plugin)
@@ -58,16 +58,9 @@ def build(dataset: Dataset, options: SweepOptions, starts: Any = None) -> Experi
     _check_networks(dataset, networks)
 
     grids = named or [parse_rule(spec, rules) for spec in options.rule]
-    slopes, inits = numbers(options.slope, "--slope"), initialisers(options.init)
-    if not (np.isfinite(slopes) & (slopes > 0)).all():
-        raise InputError(f"--slope must be in (0, inf), not {options.slope}")
-    n_outer, n_rules = len(slopes) * len(inits), sum(map(len, grids))
-    refuse_large_grid(len(networks) * n_outer * n_rules, "the grid")
-    outer = {
-        "slope": np.repeat(slopes, len(inits)),
-        "init": np.tile(inits[:, 0], len(slopes)),
-        "init_scale": np.tile(inits[:, 1], len(slopes)),
-    }
+    n_rules = sum(map(len, grids))
+    outer = _slopes_and_initialisers(options, len(networks) * n_rules)
+    n_outer = len(outer["slope"])
     parts = {part.name.lower(): dataset.rows(part) for part in Part if dataset.count(part)}
     recorded = NO_LIMIT if options.record == "all" else int(options.record)
     common: dict[str, Any] = {
@@ -86,10 +79,9 @@ def build(dataset: Dataset, options: SweepOptions, starts: Any = None) -> Experi
         alike: dict[Any, list[Batch]] = {}
         for grid, offset, variant in _variants(grids, shape):
             rule, count = grid.rule, len(variant.points)
-            settings = {name: values[0] for name, values in variant.numbers.items()}
             batch = Batch(
                 rule=rule,
-                update=rule.update(settings | variant.choices, shape),
+                update=rule.update(variant.choices, variant.numbers, shape),
                 choices=variant.choices,
                 network=network,
                 configs=np.add.outer(firsts, offset + variant.points).ravel(),
@@ -100,8 +92,24 @@ def build(dataset: Dataset, options: SweepOptions, starts: Any = None) -> Experi
             )
             alike.setdefault((rule.name, batch.update, *batch.choices.values()), []).append(batch)
         batches += [_checked(_merged(group)) for group in alike.values()]
-    typed = [tuple(grid.axes) for grid in grids for _ in range(len(grid))]
-    return Experiment(dataset, options, starts, networks, batches, typed * len(networks) * n_outer)
+    source = np.repeat(np.arange(len(grids)), list(map(len, grids)))
+    typed = [tuple(grid.axes) for grid in grids]
+    return Experiment(
+        dataset, options, starts, networks, batches, typed, np.tile(source, len(networks) * n_outer)
+    )
+
+
+def _slopes_and_initialisers(options: SweepOptions, others: int) -> dict[str, Any]:
+    slopes, inits = axis(options.slope, "--slope"), initialisers(options.init)
+    if not (np.isfinite(slopes.ends) & (slopes.ends > 0)).all():
+        raise InputError(f"--slope must be in (0, inf), not {quoted(options.slope)}")
+    lengths = [scales.length for _, scales in inits]
+    refuse_large_grid(others * slopes.length * sum(lengths), "the grid")
+    return {
+        "slope": np.repeat(slopes.values(), sum(lengths)),
+        "init": np.tile(np.repeat([float(kind) for kind, _ in inits], lengths), slopes.length),
+        "init_scale": np.tile(np.concatenate([s.values() for _, s in inits]), slopes.length),
+    }
 
 
 def _variants(grids: Sequence[RuleGrid], shape: Shape) -> Iterator[tuple[RuleGrid, int, Variant]]:
@@ -125,7 +133,7 @@ def _merged(batches: list[Batch]) -> Batch:
 
 def _checked(batch: Batch) -> Batch:
     with np.errstate(over="ignore"):
-        for name, values in batch.numbers.items():
+        for name, values in (batch.numbers | {"goal": np.array([batch.stopping.goal])}).items():
             held = values.astype(batch.dtype)
             lost = values[((held == 0) | np.isinf(held)) & (held != values)]
             if len(lost):
@@ -163,14 +171,16 @@ def _stopping(options: SweepOptions) -> Stopping:
     assert options.goal is not None and options.max_epochs is not None
     measure, equals, text = (part.strip() for part in options.goal.partition("="))
     if measure not in MEASURES or bool(equals) == (measure == "none"):
-        raise InputError(f"--goal {options.goal}: write sse=, mse= or max-error= a value, or none")
+        raise InputError(
+            f"--goal {quoted(options.goal)}: write sse=, mse= or max-error= a value, or none"
+        )
     goal = number(text, f"--goal {measure}") if equals else 0.0
     if equals and not 0 < goal < math.inf:
-        raise InputError(f"--goal {measure} must be in (0, inf), not {text}; or use --goal none")
+        raise InputError(f"--goal {measure} must be in (0, inf), not {goal:g}; or use --goal none")
     return Stopping(measure, goal, options.max_epochs, options.max_passes or NO_LIMIT)
 
 
 def _record(text: str) -> str:
     if text not in ("all", "none") and not (text.isdecimal() and len(text) < 16):
-        raise InputError(f"--record must be a number of trials, all or none, not {text!r}")
+        raise InputError(f"--record must be a number of trials, all or none, not {quoted(text)}")
     return text if text == "all" else str(0 if text == "none" else int(text))

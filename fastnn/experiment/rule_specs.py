@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.errors import InputError, unknown
-from fastnn.experiment.grids import numbers, refuse_large_grid
+from fastnn.experiment.grids import Axis, Range, axis, quoted, refuse_large_grid
 from fastnn.network import Shape
 from fastnn.rules.definition import Rule
 from fastnn.rules.parameters import Choice, Depends, Number
@@ -27,16 +28,20 @@ class Variant:
 @dataclass(frozen=True, eq=False)
 class RuleGrid:
     rule: Rule
-    axes: dict[str, NDArray[np.float64]]
+    axes: dict[str, Axis]
     """The values typed for each parameter, the first outermost. A choice is its position."""
 
     def __len__(self) -> int:
-        return math.prod(map(len, self.axes.values()))
+        return math.prod(values.length for values in self.axes.values())
+
+    @cached_property
+    def _columns(self) -> dict[str, NDArray[np.float64]]:
+        grids = np.meshgrid(*(values.values() for values in self.axes.values()), indexing="ij")
+        return {name: grid.ravel() for name, grid in zip(self.axes, grids, strict=True)}
 
     def variants(self, shape: Shape) -> Iterator[Variant]:
         parameters = self.rule.parameters
-        grids = np.meshgrid(*self.axes.values(), indexing="ij")
-        columns = {name: grid.ravel() for name, grid in zip(self.axes, grids, strict=True)}
+        columns = self._columns
         kinds = np.zeros(len(self), np.int64)
         for name, values in columns.items():
             parameter = parameters[name]
@@ -75,7 +80,7 @@ def parse_rule(spec: str, rules: Mapping[str, Rule]) -> RuleGrid:
     if name not in rules:
         raise unknown("rule", name, rules)
     rule = rules[name]
-    axes: dict[str, NDArray[np.float64]] = {}
+    axes: dict[str, Axis] = {}
     for setting in settings:
         key, equals, text = (part.strip() for part in setting.partition("="))
         if key not in rule.parameters:
@@ -86,21 +91,23 @@ def parse_rule(spec: str, rules: Mapping[str, Rule]) -> RuleGrid:
         if key in axes:
             raise InputError(f"{name}: {key} is set twice; list its values with commas")
         if "=" in text:
-            raise InputError(f"{name}: separate parameters with colons, not commas: {setting!r}")
+            raise InputError(
+                f"{name}: separate parameters with colons, not commas: {quoted(setting)}"
+            )
         axes[key] = _values(f"{name}:{key}", text, parameter)
-    refuse_large_grid(math.prod(map(len, axes.values())), f"--rule {name}")
+    refuse_large_grid(math.prod(values.length for values in axes.values()), f"--rule {name}")
     return RuleGrid(rule, axes)
 
 
-def _values(what: str, text: str, parameter: Number | Choice) -> NDArray[np.float64]:
+def _values(what: str, text: str, parameter: Number | Choice) -> Axis:
     if isinstance(parameter, Choice):
         words = [word.strip() for word in text.split(",")]
         for word in words:
             if word not in parameter.words:
                 raise unknown(what, word, parameter.words)
-        return np.array([parameter.words.index(word) for word in words], np.float64)
-    values = numbers(text, f"{what} (in {parameter.legal})")
-    illegal = values[~parameter.allows(values)]
+        return Axis([Range(position, position) for position in map(parameter.words.index, words)])
+    values = axis(text, f"{what} (in {parameter.legal})")
+    illegal = values.ends[~parameter.allows(values.ends)]
     if len(illegal):
         raise InputError(f"{what} must be in {parameter.legal}, not {illegal[0]:g}")
     return values

@@ -7,37 +7,37 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.errors import InputError, unknown
-from fastnn.experiment.grids import numbers
+from fastnn.experiment.grids import Axis, axis, quoted
 from fastnn.network import Network
 from fastnn.network.initial import INITIALISERS, NORMAL
 
 SPELLINGS = ("uniform:R", "normal:SD", "glorot", "nguyen-widrow", "FILE.npy")
 
 
-def initialisers(specs: Sequence[str]) -> NDArray[np.float64]:
-    """A row of (kind, scale) for each. The scale is 1 where the initialiser takes none."""
-    rows = []
+def initialisers(specs: Sequence[str]) -> list[tuple[int, Axis]]:
+    """Each one's kind and scales. The scale is 1 where the initialiser takes none."""
+    found = []
     for spec in specs:
         name, colon, text = spec.partition(":")
         if name not in INITIALISERS:
             raise unknown("--init", spec, SPELLINGS)
         kind = INITIALISERS.index(name)
         if bool(colon) != (kind <= NORMAL):
-            raise InputError(f"--init {spec}: write one of {', '.join(SPELLINGS)}")
-        scales = numbers(text, f"--init {name}") if colon else np.ones(1)
-        if not (np.isfinite(scales) & (scales >= 0)).all():
-            raise InputError(f"--init {spec}: the scale must be in [0, inf)")
-        rows.append(np.column_stack([np.full(len(scales), kind), scales]))
-    return np.vstack(rows)
+            raise InputError(f"--init {quoted(spec)}: write one of {', '.join(SPELLINGS)}")
+        scales = axis(text if colon else "1", f"--init {name}")
+        if not (np.isfinite(scales.ends) & (scales.ends >= 0)).all():
+            raise InputError(f"--init {quoted(spec)}: the scale must be in [0, inf)")
+        found.append((kind, scales))
+    return found
 
 
 def read_starts(path: str) -> NDArray[Any]:
     try:
         return np.lib.format.open_memmap(path, mode="r")
     except OSError as error:
-        raise InputError(f"--init {path}: {error.strerror}") from None
+        raise InputError(f"--init {path!r}: {error.strerror}") from None
     except (ValueError, EOFError):
-        raise InputError(f"--init {path} is not a .npy file that holds numbers") from None
+        raise InputError(f"--init {path!r} is not a .npy file that holds numbers") from None
 
 
 def checked_starts(starts: Any, networks: Sequence[Network], trials: int | None) -> NDArray[Any]:

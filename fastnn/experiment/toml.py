@@ -56,13 +56,13 @@ def is_experiment_file(problem: object) -> bool:
 
 def read_experiment(path: Path) -> dict[str, Any]:
     """The problem and the settings in a file. Its paths are relative to its own folder."""
+    if path.is_file() and path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over {MAX_BYTES >> 20} MiB; give an experiment file")
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over {MAX_BYTES >> 20} MiB; give an experiment file")
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from None
     settings: dict[str, Any] = {}
     for key, value in document.items():

@@ -72,6 +72,10 @@ class Field(NamedTuple):
     def is_static(self) -> bool:
         return _Static in self.notes or self.kind in (faces.IntTuple, *PER_TRIAL)
 
+    @property
+    def has_size(self) -> bool:
+        return any(isinstance(note, Size) for note in self.notes)
+
     def length(self, shape: Any) -> int:
         return next((note.of(shape) for note in self.notes if isinstance(note, Size)), 1)
 

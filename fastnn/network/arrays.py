@@ -139,6 +139,8 @@ def section(
 ) -> Floats:  # fmt: skip
     """`loss` at `w + t * direction` for each `t`, rounded as in a trial's line search."""
     inputs = {"w": w, "tiles.net.slope": slope, "decay": decay}
+    if np.size(t) > 1 and not (np.ndim(w) == 1 and np.shape(direction) == np.shape(w)):
+        raise InputError("w and direction must be vectors of the same length")
     inputs |= {"direction": direction, "t": np.reshape(t, (-1, 1))}
     return _run(_descend, _Descent, network, x, y, "loss", inputs, len(network.sizes) - 1)[:, 0]
 

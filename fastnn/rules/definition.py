@@ -78,8 +78,15 @@ def _check_state(state: type) -> None:
     for name, declared in fields(state).items():
         if declared.is_frame and hasattr(declared.kind, "__annotations__"):
             _check_state(declared.kind)
-        elif declared.kind not in (Lanes, Vector, Tiles):
+        elif declared.kind not in ((Vector, Tiles) if declared.has_size else (Lanes,)):
             raise InputError(f"the state field {name} must be Lanes, PerWeight or Triangle")
+
+
+class _Shared(dict[str, Any]):
+    """What a whole batch has in common, and so all that a choice of kernel may rest on."""
+
+    def __missing__(self, name: str) -> Any:
+        raise InputError(f"a plan sees only choices, and numbers with a `special` value: {name}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,8 +127,12 @@ class Rule:
             if isinstance(note, Number | Choice)
         }
 
-    def update(self, settings: Settings, shape: Shape) -> Update:
-        """The update for these settings, or an `InputError` that says why there is none."""
+    def update(self, choices: Settings, numbers: Settings, shape: Shape) -> Update:
+        """The update for a batch of settings, or an `InputError` that says why there is none."""
+        settings = _Shared(choices)
+        for name, parameter in self.parameters.items():
+            if isinstance(parameter, Number) and parameter.special is not None:
+                settings[name] = numbers[name][0]
         if self.least_squares and shape.network.output_activation == "softmax":
             raise InputError(
                 f"{self.name} minimises squared error, so it cannot train a softmax output; "

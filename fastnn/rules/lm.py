@@ -25,7 +25,7 @@ from fastnn.rules.least_squares import (
     trace,
     uses_gram,
 )
-from fastnn.rules.parameters import Choice, Descent, Positive, Settings
+from fastnn.rules.parameters import Choice, Descent, Number, Positive, Settings
 from fastnn.rules.trial import STALLED, Trial, end_trial
 
 BAYES = 1
@@ -34,7 +34,7 @@ MIN_DAMPING = 1e-20
 
 class Params(Descent):
     damping: Annotated[Lanes, Positive(1e-3, "initial damping", tune=(1e-6, 100))]
-    grow: Annotated[Lanes, Positive(10.0, "damping factor after a failure", low=1, tune=(1.5, 30))]
+    grow: Annotated[Lanes, Number(10.0, "damping factor after a failure", low=1.1, tune=(1.5, 30))]
     shrink: Annotated[Lanes, Positive(0.1, "and after a success", high=1, tune=(0.03, 0.8))]
     damping_max: Annotated[Lanes, Positive(1e10, "a trial stalls when the damping passes this")]
     regularization: Annotated[int, Choice(("none", "bayes"), "bayes adapts the decay")]

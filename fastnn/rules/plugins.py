@@ -1,20 +1,24 @@
 """A user's rule, in a file of its own."""
 
 import hashlib
+import inspect
 import linecache
 import re
 import sys
 import traceback
 from dataclasses import replace
 from functools import cache
+from numbers import Number
 from pathlib import Path
 from types import ModuleType
+
+import numpy as np
 
 from fastnn.errors import InputError
 from fastnn.lanes import faces
 from fastnn.lanes.frames import fields
 from fastnn.rules.definition import Rule
-from fastnn.rules.parameters import Choice
+from fastnn.rules.parameters import Choice, Descent
 
 PREFIX = "fastnn_plugin_"
 RESERVED = (
@@ -22,7 +26,7 @@ RESERVED = (
     *("slope", "init", "init_scale", "patience", "config", "trial", "status", "epochs", "data"),
 )
 SOURCES: dict[str, tuple[str, bytes]] = {}
-"""The path and source of each loaded plug-in, by its rules' names and digest."""
+"""The path and source of each loaded plug-in, by its digest."""
 
 
 def load_plugin(path: str) -> tuple[Rule, ...]:
@@ -52,24 +56,34 @@ def load_source(path: str, source: bytes) -> tuple[Rule, ...]:
     own = [rule for key, rule in rules.items() if key not in imported]
     if not own:
         raise InputError(f"{path} defines no rule: it needs a line such as RULE = Rule(...)")
-    digest = hashlib.sha256(source + _neighbours(module)).hexdigest()
+    digest = hashlib.sha256(source + _borrowed(module)).hexdigest()
     SOURCES[digest] = path, source
     return tuple(replace(_checked(rule, path), plugin_digest=digest) for rule in own)
 
 
-def _neighbours(module: ModuleType) -> bytes:
-    """The source of the user's other modules that a plug-in takes kernel code from."""
-    kernel_modules = {function.__module__ for function in faces.KERNEL_FUNCTIONS}
-    found: dict[str, bytes] = {}
-    waiting = [module]
-    while waiting:
-        for value in list(vars(waiting.pop()).values()):
-            name = value.__name__ if isinstance(value, ModuleType) else None
-            name = name or getattr(value, "__module__", None)
-            if name in kernel_modules and name not in found and not name.startswith("fastnn"):
-                found[name] = Path(sys.modules[name].__file__ or "").read_bytes()
-                waiting.append(sys.modules[name])
-    return b"".join(source for _, source in sorted(found.items()))
+def _borrowed(module: ModuleType) -> bytes:
+    """What a plug-in's kernels take from the user's other modules: code, and constants."""
+    found: list[object] = []
+    functions = [f for f in faces.KERNEL_FUNCTIONS if f.__globals__ is vars(module)]
+    functions += [v for v in vars(module).values() if _is_users_kernel(v) and v not in functions]
+    for function in functions:
+        scopes, names = [function.__globals__], function.__code__.co_names
+        for scope in scopes:
+            for value in (scope[name] for name in names if name in scope):
+                if isinstance(value, ModuleType):
+                    scopes += [vars(value)] if not any(vars(value) is s for s in scopes) else []
+                elif _is_users_kernel(value):
+                    functions += [value] if value not in functions else []
+                elif isinstance(value, Number | tuple | np.ndarray):
+                    found.append(value.tolist() if hasattr(value, "tolist") else value)
+        if function.__module__ != module.__name__:
+            found.append(inspect.getsource(function))
+    return repr(found).encode()
+
+
+def _is_users_kernel(value: object) -> bool:
+    is_function = inspect.isfunction(value) and not value.__module__.startswith("fastnn.")
+    return is_function and value in faces.KERNEL_FUNCTIONS
 
 
 def _checked(rule: Rule, path: str) -> Rule:
@@ -82,6 +96,10 @@ def _checked(rule: Rule, path: str) -> Rule:
             raise InputError(
                 f"{path}: declare the parameter {name} as Annotated[Lanes, Number(...)] "
                 "or Annotated[int, Choice(...)]"
+            )
+        if name in fields(Descent) and field.notes != fields(Descent)[name].notes:
+            raise InputError(
+                f"{path}: {name} is Descent's, and the engine applies it; rename yours"
             )
         if name in RESERVED:
             raise InputError(f"{path}: {name} names a column of the sweep file; rename it")

@@ -9,6 +9,7 @@ import pytest
 
 import fastnn
 from fastnn.engine import Execution, cluster
+from fastnn.engine.batch import Work
 from fastnn.errors import FastnnError
 from fastnn.experiment import run
 from tests.rules.test_plugins import EXAMPLE
@@ -59,6 +60,15 @@ def test_a_sweep_begun_here_goes_on_there(client, tmp_path):
         "xor", output=tmp_path / "a.h5", resume=True, scheduler=client, **OPTIONS
     ) as s:
         assert s.values("epochs").ravel().tolist() == train("xor", **OPTIONS).epochs.tolist()
+
+
+def test_a_task_cannot_record_without_bound():
+    options = {"trials": 3000, "record": 1000, "record_what": "weights", "max_epochs": 10**5}
+    work = Work(experiment("xor", **options).batches[0], *np.array([[0], [0], [3000]]))
+    pieces = [piece for piece, _ in cluster._slices([work], block=3000)]
+    assert np.concatenate([piece.tickets()[1] for piece in pieces]).tolist() == list(range(3000))
+    assert max(np.sum(piece.tickets()[1] < 1000) for piece in pieces) * 20 * 8e5 < 270e6
+    assert max(map(len, pieces)) > 1000
 
 
 def test_other_kernels_are_refused(client, monkeypatch):

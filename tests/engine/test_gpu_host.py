@@ -43,6 +43,7 @@ def test_interleaved_threads_give_the_same_bits(monkeypatch, block):
     monkeypatch.setattr(gpu, "WARPS_PER_PROCESSOR", 1)
     for name, stand_in in {
         "activate": lambda: None,
+        "streams": lambda: (None, None),
         "attribute": lambda name: 2,
         "is_finished": lambda event: True,
         "load": lambda body, frame, form, name, static: machine.load(body, frame, form, name),
@@ -50,7 +51,13 @@ def test_interleaved_threads_give_the_same_bits(monkeypatch, block):
     }.items():
         monkeypatch.setattr(cuda_driver, name, stand_in)
     monkeypatch.setattr(gpu, "_free", lambda address, stream: None)
-    options = {"rule": ("ekf:p0=1,10", "cg"), "trials": 150, "max_epochs": 60, "record": 40}
+    options = {
+        "rule": ("ekf:p0=1,10", "cg"),
+        "trials": 150,
+        "max_epochs": 60,
+        "record": 40,
+        "record_every": 7,
+    }
     threads = train("xor", Execution(device="cuda", block=block), **options)
     lanes = train("xor", **options)
     assert bits(threads) == bits(lanes)

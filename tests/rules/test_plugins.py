@@ -3,6 +3,7 @@ import subprocess
 import sys
 from itertools import pairwise
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from click.testing import CliRunner
 
 from fastnn.cli import main
 from fastnn.errors import InputError
+from fastnn.rules.plugins import load_plugin, load_source
 from fastnn.rules.registry import RULES
 from tests.reference.network import Net
 from tests.support import experiment, train
@@ -55,6 +57,9 @@ def test_check_rule_catches_state_that_leaks_between_trials(tmp_path):
         (("class State:", "class State"), r"SyntaxError.*line \d+"),
         (("    velocity: PerWeight", "    velocity: Unknown"), r"mine.py, line \d+: NameError"),
         (("    velocity: PerWeight", "    velocity: float"), "state field velocity"),
+        (("    velocity: PerWeight", "    velocity: fastnn.lanes.Vector"), "state field velocity"),
+        (("    eta: Ann", "    decay: Ann"), "decay is Descent's"),
+        (("Params, Update(", "Params, lambda s, _: s['eta'] and Update("), "sees only choices"),
         (("RULE = ", "# "), "defines no rule"),
         (('"nesterov"', '"bp"'), "already a rule named 'bp'"),
         (('"nesterov"', '"a:b"'), "a rule's name"),
@@ -65,10 +70,24 @@ def test_check_rule_catches_state_that_leaks_between_trials(tmp_path):
     ],
 )
 def test_a_faulty_plugin_is_named_in_one_line(tmp_path, change, message):
-    plugin = edited(tmp_path, change, ("from typing", "import math; from typing"))
+    plugin = edited(tmp_path, change, ("from typing", "import math, fastnn.lanes; from typing"))
     with pytest.raises(InputError, match=message) as caught:
         train("xor", plugin=plugin, rule="nesterov")
     assert "\n" not in str(caught.value)
+
+
+def test_a_constant_from_another_module_is_part_of_the_digest(tmp_path, monkeypatch):
+    def digest(rate):
+        monkeypatch.setitem(sys.modules, "my_constants", constants := ModuleType("my_constants"))
+        constants.RATE = rate
+        changes = (
+            ("from typing", "import my_constants; from typing"),
+            ("p.eta", "my_constants.RATE"),
+        )
+        load_source.cache_clear()
+        return load_plugin(edited(tmp_path, *changes))[0].plugin_digest
+
+    assert digest(1.0) == digest(1.0) != digest(4.0)
 
 
 def test_rules_lists_every_parameter():
