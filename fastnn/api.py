@@ -22,6 +22,7 @@ from fastnn.experiment.toml import (
     is_experiment_file,
     read_experiment,
 )
+from fastnn.outputs import output_path, user_path
 from fastnn.progress import ProgressBar, describe, is_watched
 from fastnn.store.header import Header
 from fastnn.store.stored import InMemory
@@ -128,7 +129,7 @@ def plan(problem: Any, settings: dict[str, Any], table_only: bool = False) -> Jo
             raise InputError(f"{name} must be True or False, not {value!r}")
     inputs = [problem]
     if is_experiment_file(problem):
-        from_file = read_experiment(Path(problem).expanduser())
+        from_file = read_experiment(user_path(problem))
         if given.get("resume") or given.get("overwrite"):
             from_file |= {"resume": False, "overwrite": False}
         problem, given = from_file.pop("problem"), from_file | given
@@ -165,11 +166,7 @@ def _output(given: dict[str, Any], inputs: list[Any]) -> Path | None:
         return None
     if not _is_path(given["output"]):
         raise InputError(f"output must be a path, not {given['output']!r}")
-    output = Path(given["output"]).expanduser()
-    for path in (os.path.expanduser(source) for source in inputs if _is_path(source)):
-        if os.path.exists(path) and os.path.exists(output) and output.samefile(path):
-            raise InputError(f"{output} is an input of this sweep; choose another output")
-    return output
+    return output_path(given["output"], inputs, "HDF5")
 
 
 def _source(problem: Any, data: DataOptions, options: SweepOptions) -> dict[str, Any]:

@@ -9,13 +9,38 @@ from typing import Any
 
 from fastnn.errors import FastnnError, InputError
 
+HDF5_ENDINGS = (".h5", ".hdf5", ".nc")
+_FORMATS = {"HDF5": HDF5_ENDINGS, "CSV": (".csv", ".txt"), "ONNX": (".onnx",)}
+_ENDINGS = {
+    *(ending for endings in _FORMATS.values() for ending in endings),
+    *(".tsv", ".xlsx", ".xls", ".ods", ".json", ".toml", ".parquet", ".npy", ".npz", ".mat"),
+    *(".html", ".htm", ".png", ".svg", ".pdf", ".jpg", ".py", ".gz", ".zip"),
+}
 
-def checked_output(path: Any, overwrite: bool, inputs: Iterable[Any] = ()) -> Path:
-    """Refuse now what could not be written later. None of `inputs` may be replaced."""
-    output = Path(path).expanduser()
-    for source in (Path(s).expanduser() for s in inputs if isinstance(s, str | os.PathLike)):
-        if os.path.exists(source) and output.exists() and output.samefile(source):
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` expanded. `Path.expanduser` would raise on a name such as `~lab.h5`."""
+    return Path(os.path.expanduser(path))
+
+
+def output_path(path: Any, inputs: Iterable[Any] = (), form: str | None = None) -> Path:
+    """Refuse the name of a folder, of one of `inputs`, or of a format other than `form`."""
+    if os.fspath(path).endswith(os.sep):
+        raise InputError(f"{path} is a folder; give a file name for the output")
+    output = user_path(path)
+    for source in (user_path(s) for s in inputs if isinstance(s, str | os.PathLike)):
+        if os.path.exists(source) and os.path.exists(output) and output.samefile(source):
             raise InputError(f"{output} is an input of this command; choose another output")
+    if form and (output == Path("-") or output.suffix.lower() in _ENDINGS - {*_FORMATS[form]}):
+        raise InputError(f"the output is {form}, so end its name in {_FORMATS[form][0]}: {output}")
+    return output
+
+
+def checked_output(
+    path: Any, overwrite: bool, inputs: Iterable[Any] = (), form: str | None = None
+) -> Path:
+    """Refuse now what could not be written later. None of `inputs` may be replaced."""
+    output = output_path(path, inputs, form)
     if output.exists() and not output.is_file():
         raise InputError(f"{output} is a folder or a device; give a file name for the output")
     if output.exists() and not overwrite:

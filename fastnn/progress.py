@@ -1,20 +1,32 @@
-"""What a running sweep tells its user, on stderr."""
+"""What a running sweep tells its user."""
 
 import shutil
 import sys
 import time
-from typing import Any
+from typing import Any, TextIO
 
-from fastnn.data import Part
 from fastnn.store.header import Header
 
 _LOG_SECONDS = 15
 _MOST_LISTED = 6
 
 
+def _in_notebook() -> bool:
+    return type(sys.stdout).__module__.startswith("ipykernel")
+
+
 def is_watched() -> bool:
-    """Whether stderr is a terminal or a notebook's cell, either of which can redraw a line."""
-    return sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+    """Whether progress goes to a terminal or a notebook's cell, which can both redraw a line."""
+    return _in_notebook() or (sys.stderr is not None and sys.stderr.isatty())
+
+
+def _stream() -> TextIO:
+    # A notebook paints stderr red, as if the sweep had failed.
+    return sys.stdout if _in_notebook() else sys.stderr
+
+
+def tell(text: str) -> None:
+    print(text, file=_stream(), flush=True)
 
 
 class ProgressBar:
@@ -35,20 +47,21 @@ class ProgressBar:
         elif time.monotonic() - self._logged >= _LOG_SECONDS:
             self._logged = time.monotonic()
             share = done * 100 // self._total
-            print(f"{done:,} of {self._total:,} trials ({share}%)", file=sys.stderr, flush=True)
+            tell(f"{done:,} of {self._total:,} trials ({share}%)")
 
     def _start(self, done: int) -> None:
         self._logged = time.monotonic()
         if self._preface:
-            print(self._preface, file=sys.stderr, flush=True)
+            tell(self._preface)
         if done:
-            print(f"resuming after {done:,} of {self._total:,} trials", file=sys.stderr, flush=True)
+            tell(f"resuming after {done:,} of {self._total:,} trials")
         if is_watched():
             from tqdm import tqdm
 
             # tqdm's own guess hides the bar in a terminal that reports no size.
             columns, lines = shutil.get_terminal_size()
             self._bar = tqdm(
+                file=_stream(),
                 total=self._total,
                 initial=done,
                 unit=" trials",
@@ -66,10 +79,6 @@ class ProgressBar:
 def describe(header: Header) -> str:
     """What was chosen, defaults included."""
     data, options, columns = header.dataset, header.options, header.columns
-    parts = [f"{data.count(part):,} {part.name.lower()}" for part in Part if data.count(part)]
-    rows = f"{len(data.x):,} rows" + (f" ({', '.join(parts)})" if len(parts) > 1 else "")
-    if data.dropped_rows:
-        rows += f", {data.dropped_rows:,} more dropped"
     network = header.networks[0]
     hidden = f"{network.activation} units, " if any(n.hidden for n in header.networks) else ""
     stops = [f"goal {options.goal}", f"at most {options.max_epochs:,} epochs"]
@@ -78,7 +87,7 @@ def describe(header: Header) -> str:
     if header.validates:
         stops.append(f"patience {_listed(columns['patience'])}")
     lines = {
-        "data": f"{data.name}, {data.task}, {rows}",
+        "data": str(data),
         "inputs": f"{_listed([c.name for c in data.inputs])}; scaling {data.input_scaling.kind}",
         "targets": f"{_listed([c.name for c in data.targets])}; scaling {data.target_scaling.kind}",
         "network": f"{_listed(header.networks)}; {hidden}{network.output_activation} output; "

@@ -27,7 +27,7 @@ class Comparison(Document):
     def __init__(self, sweep: Sweep, first: int, second: int) -> None:
         self.sweep, self.configs = sweep, [first, second]
         self.pairs = int(sweep.done[self.configs].min())
-        names = [error_name(sweep)] if is_fit(sweep) else []
+        names = [error_name(sweep.value_names)] if is_fit(sweep) else []
         names += ["epochs", "passes"] if has_goal(sweep) else []
         self.measures = {name: paired(*self.values(name)) for name in names}
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastnn.analysis.baseline import least_squares, linear_discriminant
-from fastnn.analysis.outcomes import DIVERGED, blocks, error_name, usable_errors
+from fastnn.analysis.outcomes import DIVERGED, blocks, leaders
 from fastnn.analysis.statistics import Floats, Integers, ratio
 from fastnn.data import Part
 from fastnn.errors import FastnnError
@@ -41,18 +41,14 @@ class Fit:
         return "rmse" if self.sweep.dataset.y.shape[1] == 1 else "scaled_rmse"
 
     @cached_property
-    def _winners(self) -> tuple[Integers, Floats]:
-        sweep = self.sweep
-        trials, errors = np.full(sweep.n_configs, -1), np.full(sweep.n_configs, np.inf)
-        readers = [blocks(sweep, name, whole_rows=True) for name in ("status", error_name(sweep))]
-        for (configs, status), (_, stored) in zip(*readers, strict=True):
-            values = usable_errors(status, stored)
-            trials[configs], errors[configs] = values.argmin(axis=1), values.min(axis=1)
-        return np.where(errors < np.inf, trials, -1), errors
+    def _leaders(self) -> NDArray[np.void]:
+        return leaders(self.sweep)
 
-    @property
+    @cached_property
     def best_trials(self) -> Integers:
-        return self._winners[0]
+        trials = np.full(self.sweep.n_configs, -1)
+        trials[self._leaders["config"]] = self._leaders["trial"]
+        return trials
 
     @property
     def has_winner(self) -> bool:
@@ -61,7 +57,7 @@ class Fit:
     @cached_property
     def ranking(self) -> Integers:
         """The configurations, by the error of their best trials."""
-        return np.argsort(self._winners[1], kind="stable")
+        return np.concatenate([self._leaders["config"], np.flatnonzero(self.best_trials < 0)])
 
     @property
     def winner(self) -> tuple[int, int]:

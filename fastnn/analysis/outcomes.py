@@ -1,6 +1,6 @@
 """How a sweep's trials ended, read in bounded memory. Unfinished trials are left out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,7 @@ PICKS = ("best", "median", "slowest", "worst")
 _PIECE = 2**19
 _LARGEST_GRID = 2**24
 _FEW_CONFIGS = 100
+_RANKED = np.dtype([("error", np.float64), ("config", np.int64), ("trial", np.int64)])
 
 
 def has_goal(sweep: Sweep) -> bool:
@@ -30,10 +31,10 @@ def is_fit(sweep: Sweep) -> bool:
     return not (sweep.dataset.builtin and has_goal(sweep)) or "test_sse" in sweep.value_names
 
 
-def error_name(sweep: Sweep) -> str:
-    """The value that ranks fitted networks. It is never the test error."""
-    part = "validation" if "validation_sse" in sweep.value_names else "train"
-    return f"{part}_{'cross_entropy' if 'train_cross_entropy' in sweep.value_names else 'sse'}"
+def error_name(value_names: Collection[str]) -> str:
+    """The one of these values that ranks fitted networks. It is never the test error."""
+    part = "validation" if "validation_sse" in value_names else "train"
+    return f"{part}_{'cross_entropy' if 'train_cross_entropy' in value_names else 'sse'}"
 
 
 def blocks(
@@ -93,7 +94,27 @@ def cost_to_goal(sweep: Sweep, config: int, unit: str) -> Floats:
 
 def final_errors(sweep: Sweep, config: int) -> Floats:
     """Each finished trial's `error_name`."""
-    return usable_errors(sweep.values("status", config), sweep.values(error_name(sweep), config))
+    errors = sweep.values(error_name(sweep.value_names), config)
+    return usable_errors(sweep.values("status", config), errors)
+
+
+def leaders(sweep: Sweep, each: int = 1) -> NDArray[np.void]:
+    """The `error`, `config` and `trial` of each configuration's best few trials, the best first.
+
+    Of equal errors the earlier wins. A diverged trial never leads.
+    """
+    found = [np.empty(0, _RANKED)]
+    names = ("status", error_name(sweep.value_names))
+    readers = [blocks(sweep, name, whole_rows=True) for name in names]
+    for (configs, status), (_, stored) in zip(*readers, strict=True):
+        errors = usable_errors(status, stored)
+        order = errors.argmin(1, keepdims=True) if each == 1 else errors.argsort(1, kind="stable")
+        least = np.take_along_axis(errors, order[:, :each], 1)
+        rows, places = np.nonzero(least < np.inf)
+        fields = [least[rows, places], configs.start + rows, order[rows, places]]
+        found.append(np.rec.fromarrays(fields, _RANKED))
+    ranked = np.concatenate(found)
+    return ranked[ranked["error"].argsort(kind="stable")]
 
 
 def usable_errors(status: NDArray[Any], errors: Floats) -> Floats:

@@ -70,7 +70,7 @@ def progress(sweep: Sweep) -> list[str]:
 
 
 def error_words(sweep: Sweep) -> str:
-    part, _, measure = error_name(sweep).partition("_")
+    part, _, measure = error_name(sweep.value_names).partition("_")
     return f"{part_name(Part[part.upper()])} {'SSE' if measure == 'sse' else 'cross-entropy'}"
 
 

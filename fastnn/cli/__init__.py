@@ -1,7 +1,9 @@
 """The `fastnn` command. Each subcommand is the `command` of the module with its name."""
 
+import os
 import signal
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -60,6 +62,18 @@ def _errors_as_one_line() -> Iterator[None]:
         sys.exit(SIGNALLED + signal.SIGINT)
 
 
+def _refuse_repeats(command: click.Command, ctx: click.Context, args: list[str]) -> None:
+    """Click would keep the last value, so `--hidden 2 --hidden 4` would silently sweep one size."""
+    _, _, given = command.make_parser(ctx).parse_args(list(args))
+    for option, count in Counter(given).items():
+        if (
+            count > 1
+            and isinstance(option, click.Option)
+            and not (option.multiple or option.is_flag)
+        ):
+            raise click.UsageError(f"{option.opts[-1]} is given {count} times; give it once.", ctx)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -70,6 +84,12 @@ class _Commands(click.Group):
                 return None
             raise unknown("command", cmd_name, COMMANDS)
         return import_module(f"fastnn.cli.{cmd_name.replace('-', '_')}").command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _refuse_repeats(command, click.Context(command, ctx, name), rest)
+        return name, command, rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -101,3 +121,5 @@ def main() -> None:
     Exit codes: 0 done; 1 the work failed; 2 a mistake in the command or its input; 130 Ctrl-C;
     143 SIGTERM.
     """
+    if sys.stdout is None:  # closed by the shell, as with >&-
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115

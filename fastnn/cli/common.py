@@ -1,17 +1,16 @@
 """Arguments and options that several commands share."""
 
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
 import click
 
-from fastnn.errors import InputError
 from fastnn.experiment.options import flag
 from fastnn.experiment.toml import SETTINGS
+from fastnn.outputs import checked_output, output_path, whole_file
 
 sweep_file = click.argument("file", type=click.Path(path_type=Path))
 plugin_option = click.option(
@@ -39,6 +38,26 @@ class Count(click.ParamType):
             if float(value).is_integer():
                 return int(float(value))
         raise click.BadParameter(f"{value!r} is not a whole number like 1000 or 1e6.", ctx, param)
+
+
+def file_option(*spellings: str, help: str) -> Callable[[Any], Any]:
+    """An option that names a file to write."""
+    return click.option(
+        *spellings,
+        metavar="FILE",
+        help=help,
+        callback=lambda _context, _option, text: None if text is None else output_path(text),
+    )
+
+
+def output_options(text: str) -> Callable[[Any], Any]:
+    output = file_option("-o", "--output", help=text)
+    overwrite = click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
+    return lambda function: output(overwrite(function))
+
+
+def announce(output: object) -> None:
+    click.echo(f"wrote {output}", err=True)
 
 
 def setting_options(names: Iterable[str]) -> Callable[[Any], Any]:
@@ -71,26 +90,13 @@ def _option(name: str) -> Callable[[Any], Any]:
 
 
 @contextmanager
-def text_output(path: Path | None, overwrite: bool, source: Path) -> Iterator[TextIO]:
-    """Standard output, or a file that takes its name only once it is whole."""
+def csv_output(path: Path | None, overwrite: bool, *inputs: Any) -> Iterator[TextIO]:
+    """Standard output, a pipe, or a file that takes its name only once it is whole."""
     if path is None or path == Path("-"):
         yield sys.stdout
         return
-    if path.exists() and path.samefile(source):
-        raise InputError(f"{path} is the sweep itself; choose another output")
-    if path.is_file() and not overwrite:
-        raise InputError(f"{path} already exists; add --overwrite to replace it")
-    if not path.parent.is_dir():
-        raise InputError(f"cannot write {path}: the folder {path.parent} does not exist")
-    if path.exists() and not path.is_file():
-        with path.open("w", encoding="utf-8", newline="") as pipe:
-            yield pipe
-        return
-    path = path.resolve()
-    draft = path.with_name(f"{path.name}.{os.getpid()}.tmp")
-    try:
-        with draft.open("w", encoding="utf-8", newline="") as file:
-            yield file
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with ExitStack() as stack:
+        if not (path.is_fifo() or path.is_char_device()):
+            path = checked_output(path, overwrite, inputs, "CSV")
+            path = stack.enter_context(whole_file(path, overwrite))
+        yield stack.enter_context(path.open("w", encoding="utf-8", newline=""))

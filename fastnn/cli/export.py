@@ -6,14 +6,14 @@ from pathlib import Path
 import click
 
 import fastnn
-from fastnn.cli.common import Count, plugin_option, sweep_file, text_output
+from fastnn.cli.common import Count, announce, csv_output, output_options, plugin_option, sweep_file
 from fastnn.errors import InputError
 from fastnn.store import Sweep
 
 
 @click.command("export")
 @sweep_file
-@click.option("-o", "--output", type=Path, metavar="FILE", help="Default: standard output.")
+@output_options("Default: standard output.")
 @click.option(
     "--format",
     "form",
@@ -37,7 +37,6 @@ from fastnn.store import Sweep
 @click.option("--every", type=Count(), help="Keep every Nth epoch. Default: as recorded.")
 @click.option("--best", type=Count(), help="With onnx: average the best N trials. Default: 1.")
 @click.option("--dtype", help="With onnx: float64 or float32. Default: float64.")
-@click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
 @plugin_option
 def command(
     file: Path,
@@ -77,7 +76,7 @@ def command(
     if not sweep.is_complete:
         total = sweep.n_configs * sweep.trials
         click.echo(f"{file} is unfinished: {sweep.done.sum():,} of {total:,} trials", err=True)
-    with text_output(output, overwrite, file) as text:
+    with csv_output(output, overwrite, file) as text:
         if trials:
             write_trajectories(sweep, text, chosen, numbers, weights, every)
         else:
@@ -98,7 +97,7 @@ def _write_onnx(
     model = export(
         sweep, str(output), config=config, trial=trial, best=best, dtype=dtype, overwrite=overwrite
     )
-    click.echo(f"wrote {model}", err=True)
+    announce(model)
 
 
 def _trial_numbers(sweep: Sweep, text: str) -> range | list[int] | None:

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 import fastnn
-from fastnn.analysis.document import is_page, write_page
-from fastnn.cli.common import Count, plugin_option, sweep_file
-from fastnn.cli.plot import announce, config_option, draw, output_options
+from fastnn.analysis.document import is_page, page_path, write_page
+from fastnn.cli.common import Count, announce, output_options, plugin_option, sweep_file
+from fastnn.cli.plot import config_option, draw
 from fastnn.errors import InputError
 from fastnn.plots.kinds import TRIAL_FIGURES
 
@@ -53,6 +53,12 @@ def command(
       fastnn inspect xor.h5 --trial 17 --config 1 --figure section --epoch 5 -o section.pdf
     """
     pair = None if weights is None else _pair(weights)
+    if output is not None and is_page(output):
+        page_path(output, overwrite)
+    elif output is not None:
+        from fastnn.plots.style import picture_path
+
+        picture_path(output, overwrite)
     inspection = fastnn.inspect(fastnn.open(file, plugin), trial, config)
     click.echo(inspection)
     if output is not None and is_page(output):

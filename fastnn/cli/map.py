@@ -6,15 +6,16 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from fastnn.cli.common import Count, setting_options
+from fastnn.cli.common import Count, announce, file_option, setting_options
 from fastnn.cli.signals import stopping
 from fastnn.errors import InputError
 from fastnn.experiment.options import flag
-from fastnn.studies.map import MAP_SETTINGS, SIZE, draw, make_map
+from fastnn.outputs import HDF5_ENDINGS
+from fastnn.plots.style import write_picture
+from fastnn.studies.map import MAP_SETTINGS, SIZE, make_map
 from fastnn.studies.map_file import open_map
 from fastnn.studies.map_result import SHOWN
 
-_MAP_SUFFIXES = (".h5", ".hdf5", ".nc")
 _FOR_REDRAWING = ("problem", "picture", "show", "overwrite", "quiet")
 
 
@@ -30,10 +31,8 @@ _FOR_REDRAWING = ("problem", "picture", "show", "overwrite", "quiet")
 @click.option("--y", default="w1", metavar="AXIS", help="The same. Default: w1.")
 @click.option("--size", type=Count(), default=SIZE, help=f"Points on an axis. Default: {SIZE}.")
 @click.option("--trial", type=Count(), default=0, help="Trial whose start is used. Default: 0.")
-@click.option("-o", "--output", type=Path, metavar="FILE", help="HDF5 file. Default: map.h5.")
-@click.option(
-    "--picture", type=Path, metavar="FILE", help="PNG, SVG or PDF. Default: the output, as .png."
-)
+@file_option("-o", "--output", help="HDF5 file. Default: map.h5.")
+@file_option("--picture", help="PNG, SVG or PDF. Default: the output, as .png.")
 @click.option(
     "--show",
     type=click.Choice(SHOWN),
@@ -55,11 +54,11 @@ def command(
       fastnn map xor --rule bp --x eta=0.1..100/log --y momentum=0..0.99 -o rates.h5
       fastnn map rates.h5 --show status --picture status.pdf
     """
-    if Path(problem).suffix.lower() in _MAP_SUFFIXES:
+    if Path(problem).suffix.lower() in HDF5_ENDINGS:
         _refuse_settings(problem)
         picture = picture or Path(problem).with_suffix(".png")
         found = open_map(problem)
-        draw(found, picture, show, settings["overwrite"])
+        write_picture(picture, settings["overwrite"], lambda: found.plot(show))
         written = str(picture)
     else:
         output = settings["output"] = settings["output"] or Path("map.h5")
@@ -69,7 +68,7 @@ def command(
         written = f"{output} and {picture}"
     click.echo(found)
     if not settings["quiet"]:
-        click.echo(f"wrote {written}", err=True)
+        announce(written)
 
 
 def _refuse_settings(problem: str) -> None:

@@ -1,14 +1,12 @@
 """`fastnn plot`, and the options of every command that draws."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 import fastnn
-from fastnn.cli.common import Count, plugin_option, sweep_file
-from fastnn.outputs import checked_output, whole_file
+from fastnn.cli.common import Count, announce, output_options, plugin_option, sweep_file
 from fastnn.plots.kinds import SWEEP_FIGURES
 
 config_option = click.option(
@@ -19,23 +17,11 @@ config_option = click.option(
 )
 
 
-def output_options(text: str) -> Callable[[Any], Any]:
-    output = click.option("-o", "--output", type=Path, metavar="FILE", help=text)
-    overwrite = click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
-    return lambda function: output(overwrite(function))
-
-
 def draw(output: Path, overwrite: bool, subject: Any, kind: str | None, **options: Any) -> None:
-    from fastnn.plots.style import picture_format, save
+    from fastnn.plots.style import write_picture
 
-    picture_format(output)
-    with whole_file(checked_output(output, overwrite), overwrite) as draft:
-        save(fastnn.plot(subject, kind, **options), draft)
+    write_picture(output, overwrite, lambda: fastnn.plot(subject, kind, **options))
     announce(output)
-
-
-def announce(output: Path) -> None:
-    click.echo(f"Wrote {output}", err=True)
 
 
 @click.command(
@@ -69,5 +55,6 @@ def command(
       fastnn plot xor.h5 --figure learning --config bp --config hinf -o curves.pdf
       fastnn plot grid.h5 --by eta -o eta.svg
     """
-    output = output or Path(f"{file.stem}-{options['by'] or figure or 'plot'}.png")
+    subject = (options["by"] or figure or "plot").replace("/", "-")
+    output = output or Path(f"{file.stem}-{subject}.png")
     draw(output, overwrite, fastnn.open(file, plugin), figure, **options)

@@ -1,14 +1,15 @@
 """`fastnn predict`."""
 
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
 import click
 
-from fastnn.cli.common import Count, setting_options, sweep_file, text_output
-from fastnn.errors import InputError
+from fastnn.cli.common import Count, csv_output, output_options, setting_options, sweep_file
 from fastnn.models import model
+from fastnn.models.prediction import Extrapolation
 
 _NUMBER = re.compile(r"([-+]?\d+(\.\d+)?)?")
 
@@ -16,7 +17,7 @@ _NUMBER = re.compile(r"([-+]?\d+(\.\d+)?)?")
 @click.command("predict")
 @sweep_file
 @click.argument("data")
-@click.option("-o", "--output", type=Path, metavar="FILE", help="Default: standard output.")
+@output_options("Default: standard output.")
 @click.option("--best", type=Count(), help="Average the best N trials. Default: 1.")
 @click.option("--trial", type=Count(), help="Use this trial in place of the best.")
 @click.option("--config", help="Choose within this configuration, by number or label.")
@@ -25,7 +26,6 @@ _NUMBER = re.compile(r"([-+]?\d+(\.\d+)?)?")
 )
 @click.option("--drop-missing", is_flag=True, help="Leave an unusable row's answers empty.")
 @setting_options(["header", "decimal", "encoding"])
-@click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
 @click.option("-q", "--quiet", is_flag=True, help="Do not say which trials were used.")
 def command(
     file: Path, data: str, output: Path | None, best: int | None, trial: int | None,
@@ -41,20 +41,21 @@ def command(
       fastnn predict lab.h5 new.csv
       fastnn predict lab.h5 new.csv --best 10 -o answers.csv
     """
-    from fastnn.store.export import _write
+    from fastnn.store.export import write_frames
 
-    if output and output.exists() and Path(data).exists() and output.samefile(data):
-        raise InputError(f"{output} holds the rows to predict; choose another output")
     chosen = model(file, config=config, trial=trial, best=best)
-    answers = chosen.predict(data, **options)
+    with warnings.catch_warnings(record=True, action="always", category=Extrapolation) as caught:
+        answers = chosen.predict(data, **options)
     unanswered = int((answers.iloc[:, 0].isna() | (answers.iloc[:, 0] == "")).sum())
     for column in chosen.dataset.targets:
         # The writer guards categories against being read as formulas. A class such as -1 is none.
         if not all(map(_NUMBER.fullmatch, column.categories)):
             answers[column.name] = answers[column.name].astype("category")
-    with text_output(output, overwrite, file) as text:
-        _write(text, [answers])
+    with csv_output(output, overwrite, file, data) as text:
+        write_frames(text, [answers])
     if not quiet:
         click.echo(f"used {chosen}", err=True)
+    for warning in caught or ():
+        click.echo(f"Warning: {warning.message}", err=True)
     if unanswered:
         click.echo(f"{unanswered:,} of {len(answers):,} rows have no answer", err=True)

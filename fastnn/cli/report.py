@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 
 import fastnn
-from fastnn.cli.common import plugin_option, sweep_file
-from fastnn.cli.plot import announce, output_options
+from fastnn.cli.common import announce, output_options, plugin_option, sweep_file
 
 
 @click.command("report")

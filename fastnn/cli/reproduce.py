@@ -6,8 +6,7 @@ from typing import Any
 import click
 
 import fastnn
-from fastnn.cli.common import Count, setting_options
-from fastnn.cli.plot import announce, output_options
+from fastnn.cli.common import Count, announce, output_options, setting_options
 
 
 @click.command("reproduce")

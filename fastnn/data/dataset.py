@@ -44,7 +44,7 @@ class Column:
         return [f"{self.name}={category}" for category in self.categories] or [self.name]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Scaled inputs `x` and targets `y`, one row a pattern, and each row's `Part`."""
 
@@ -59,6 +59,12 @@ class Dataset:
     target_scaling: Scaling
     builtin: bool = False
     dropped_rows: int = 0
+
+    def __repr__(self) -> str:
+        parts = [f"{self.count(part):,} {part.name.lower()}" for part in Part if self.count(part)]
+        text = f"{self.name}, {self.task}, {len(self.x):,} rows"
+        text += f" ({', '.join(parts)})" if len(parts) > 1 else ""
+        return text + (f", {self.dropped_rows:,} more dropped" if self.dropped_rows else "")
 
     def rows(self, part: Part) -> tuple[Floats, Floats]:
         """The inputs and targets of one part, in their original order."""

@@ -20,12 +20,14 @@ from fastnn.data.roles import choose_roles, match_columns, miscounted
 from fastnn.data.table import Table
 from fastnn.data.text import open_text
 from fastnn.errors import InputError, unknown
+from fastnn.outputs import HDF5_ENDINGS, user_path
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".tab"}
 _FANN_SUFFIXES = {".train", ".test", ".fann"}
 _FOREIGN_SUFFIXES = {
     *(".xlsx", ".xls", ".xlsm", ".ods", ".numbers", ".mat", ".npy", ".parquet", ".feather"),
-    *(".h5", ".hdf5", ".nc", ".json", ".arff", ".pkl", ".gz", ".bz2", ".xz", ".zip"),
+    *(".json", ".arff", ".pkl", ".gz", ".bz2", ".xz", ".zip"),
+    *(".png", ".svg", ".pdf", ".html", ".onnx", ".py", ".ipynb", ".docx"),
 }
 
 
@@ -69,7 +71,7 @@ def _like(main: Table, further: Table, used: list[str]) -> Table:
 
 def _refuse_repeated_files(sources: list[Any]) -> None:
     training, *held_out = (
-        Path(source).expanduser().resolve() if _is_path(source) else None for source in sources
+        user_path(source).resolve() if _is_path(source) else None for source in sources
     )
     if training is not None and training in held_out:
         raise InputError(
@@ -87,7 +89,7 @@ def read_table(
 ) -> Table:
     """`wanted` are the column names that the caller expects, which help to find a header."""
     if _is_path(source):
-        path = Path(os.path.expanduser(source))
+        path = user_path(source)
         try:
             return _read_file(path, options, wanted, needs_targets)
         except OSError as error:
@@ -114,6 +116,11 @@ def _read_file(
         raise InputError(
             f"{path.name} takes {size / 2**30:.1f} GiB and the limit is "
             f"{MAX_FILE_BYTES / 2**30:g} GiB; use a sample of the rows"
+        )
+    if suffix in HDF5_ENDINGS:
+        raise InputError(
+            f"{path.name} stands where the data go, and fastnn does not read {suffix} files as "
+            "data: give CSV or .npz. To see a sweep, use `fastnn summary`"
         )
     if suffix in _FOREIGN_SUFFIXES:
         raise InputError(f"fastnn does not read {suffix} files; save {path.name} as CSV or .npz")

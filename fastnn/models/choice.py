@@ -3,16 +3,10 @@
 from dataclasses import dataclass
 from numbers import Integral
 
-import numpy as np
-
-from fastnn.analysis.outcomes import blocks, error_name
-from fastnn.engine import STATUS_NAMES
+from fastnn.analysis.outcomes import DIVERGED, error_name, leaders
 from fastnn.errors import FastnnError, InputError
 from fastnn.store import Sweep
 from fastnn.store.sweep import Config
-
-_DIVERGED = STATUS_NAMES.index("diverged")
-_RANKED = np.dtype([("error", np.float64), ("config", np.int64), ("trial", np.int64)])
 
 
 @dataclass(frozen=True)
@@ -40,7 +34,7 @@ def choose(
 
 def _named(sweep: Sweep, config: int, trial: int) -> Choice:
     sweep.final_weights(config, [trial])  # refuses a trial that is not there
-    if sweep.values("status", config, slice(trial, trial + 1))[0] == _DIVERGED:
+    if sweep.values("status", config, slice(trial, trial + 1))[0] == DIVERGED:
         raise InputError(f"trial {trial} diverged; name another, or leave out --trial for the best")
     return Choice([(config, int(trial))], "as named")
 
@@ -48,21 +42,9 @@ def _named(sweep: Sweep, config: int, trial: int) -> Choice:
 def _best(sweep: Sweep, config: int | None, count: int) -> Choice:
     if not isinstance(count, Integral) or count < 1:
         raise InputError(f"--best must be a whole number from 1 up, not {count!r}")
-    name = error_name(sweep)
-    leaders, usable = np.empty(0, _RANKED), 0
-    seen = np.zeros(sweep.n_configs, np.int64)
-    pieces = zip(blocks(sweep, "status"), blocks(sweep, name), strict=True)
-    for (configs, status), (_, errors) in pieces:
-        numbers = np.arange(len(status)) + configs.start
-        first_trial = seen[configs.start]
-        seen[configs] += status.shape[1]
-        wanted = config is None or (numbers == config)[:, None]
-        rows, columns = np.nonzero(wanted & (status != _DIVERGED) & np.isfinite(errors))
-        usable += len(rows)
-        kept = np.argsort(errors[rows, columns], kind="stable")[:count]
-        rows, columns = rows[kept], columns[kept]
-        fields = [errors[rows, columns], numbers[rows], first_trial + columns]
-        leaders = np.sort(np.concatenate([leaders, np.rec.fromarrays(fields, _RANKED)]))[:count]
+    ranked = leaders(sweep, count)
+    ranked = ranked if config is None else ranked[ranked["config"] == config]
+    usable = len(ranked)
     finished = int(sweep.done.sum() if config is None else sweep.done[config])
     if not finished:
         raise FastnnError("no trial has finished yet; wait for the sweep, or --resume it")
@@ -70,8 +52,8 @@ def _best(sweep: Sweep, config: int | None, count: int) -> Choice:
         raise FastnnError("every trial diverged; sweep again with a smaller rate or another rule")
     if usable < count:
         raise InputError(f"--best {count}: only {usable:,} trials have finished without diverging")
-    part = "validation" if name.startswith("validation") else "training"
+    part = "validation" if error_name(sweep.value_names).startswith("validation") else "training"
     reason = f"the best of {finished:,} by {part} error"
     if not sweep.is_complete:
         reason += ", in a sweep that is not finished"
-    return Choice(leaders[["config", "trial"]].tolist(), reason)
+    return Choice(ranked[:count][["config", "trial"]].tolist(), reason)

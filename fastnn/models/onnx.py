@@ -39,7 +39,8 @@ def export(
     """
     if dtype not in DTYPES:
         raise unknown("--dtype", dtype, DTYPES)
-    output = checked_output(path, overwrite, [sweep.path if isinstance(sweep, Sweep) else sweep])
+    source = sweep.path if isinstance(sweep, Sweep) else sweep
+    output = checked_output(path, overwrite, [source], "ONNX")
     chosen = model(sweep, config=config, trial=trial, best=best)
     size = sum(group.weights.size for group in chosen.groups) * np.dtype(dtype).itemsize
     if size > MAX_BYTES:

@@ -1,6 +1,7 @@
 """A model: one trained network, or the mean of several, between the user's columns."""
 
 import os
+import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 READING = ("drop_missing", "header", "decimal", "encoding")
 """The options for data that still apply to new rows."""
 _VALUES_AT_ONCE = 1 << 22
+
+
+class Extrapolation(UserWarning):
+    """New rows lie far from any that the network has met, often through a change of units."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +80,7 @@ class Model:
         options = DataOptions(**{k: v for k, v in reading.items() if v is not None})
         with np.errstate(over="ignore", invalid="ignore"):
             x = dataset.input_scaling.apply(encode_inputs(data, dataset.inputs, options))
+            _warn_if_far(x, dataset)
             outputs = self.outputs(x)
             answers = pd.DataFrame(decode_outputs(outputs, dataset))
         if scores:
@@ -83,6 +89,23 @@ class Model:
         if isinstance(data, pd.DataFrame) and len(data) == len(answers):
             answers.index = data.index
         return answers
+
+
+def _warn_if_far(x: Floats, dataset: Dataset) -> None:
+    """Far is beyond an input's range in the sweep's data by more than the width of that range."""
+    low, high = dataset.x.min(axis=0), dataset.x.max(axis=0)
+    far = (x < 2 * low - high) | (x > 2 * high - low)
+    if far.any():
+        row, unit = np.argwhere(far)[0]
+        name = [name for column in dataset.inputs for name in column.unit_names][unit]
+        value, least, most = dataset.input_scaling.undo(np.array([x[row], low, high]))[:, unit]
+        warnings.warn(
+            f"{far.any(axis=1).sum():,} of {len(x):,} rows lie far outside the fitted data, so "
+            f"their answers are guesses: {name!r} is {value:g} in row {row + 1:,}, and ran from "
+            f"{least:g} to {most:g}",
+            Extrapolation,
+            stacklevel=3,
+        )
 
 
 def model(

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import os
 from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
@@ -15,9 +14,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from fastnn.analysis.document import Picture, one_line
+from fastnn.analysis.document import Location, Picture, one_line
 from fastnn.analysis.statistics import HUGE
 from fastnn.errors import InputError
+from fastnn.outputs import checked_output, whole_file
 
 # Okabe and Ito's palette, less its yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -141,16 +141,17 @@ def say(axes: Axes, message: str) -> None:
     axes.text(0.5, 0.5, message, ha="center", va="center", transform=axes.transAxes, color="#555")
 
 
-def picture_format(path: str | os.PathLike[str]) -> str:
-    kind = Path(path).suffix.lower().lstrip(".")
-    if kind not in FORMATS:
-        raise InputError(f"cannot draw to {os.fspath(path)}: end the name in .png, .svg or .pdf")
-    return kind
+def picture_path(path: Location, overwrite: bool) -> Path:
+    """Checked before any work."""
+    if Path(path).suffix.lower().lstrip(".") not in FORMATS:
+        raise InputError(f"cannot draw to {path}: end the name in .png, .svg or .pdf")
+    return checked_output(path, overwrite)
 
 
-def save(figure: Figure, path: str | os.PathLike[str]) -> None:
-    """Write a PNG, an SVG or a PDF, by the name's ending."""
-    figure.savefig(path, format=picture_format(path), dpi=150)
+def write_picture(path: Location, overwrite: bool, draw: Callable[[], Figure]) -> None:
+    """A PNG, an SVG or a PDF, by the name's ending."""
+    with whole_file(picture_path(path, overwrite), overwrite) as draft:
+        draw().savefig(draft, dpi=150)
 
 
 def picture(figure: Chart, caption: str) -> Picture:

@@ -37,7 +37,7 @@ def write_trials(sweep: Sweep, file: TextIO, configs: Sequence[int], weights: bo
                 frame = frame.join(pd.concat(parts, ignore_index=True))
             yield frame
 
-    _write(file, frames())
+    write_frames(file, frames())
 
 
 def write_trajectories(
@@ -74,10 +74,11 @@ def write_trajectories(
         if not any_steps:
             yield pd.DataFrame(columns=["config", "label", "trial", *parts, *names])
 
-    _write(file, frames())
+    write_frames(file, frames())
 
 
-def _write(file: TextIO, frames: Iterable[pd.DataFrame]) -> None:
+def write_frames(file: TextIO, frames: Iterable[pd.DataFrame]) -> None:
+    """As one table. The header and `category` columns are guarded by `as_text`."""
     for number, frame in enumerate(frames):
         for name in frame.select_dtypes("category"):
             frame[name] = frame[name].map(as_text)

@@ -13,7 +13,7 @@ _SECTOR_BYTES = 4096
 
 
 class DamagedFile(FastnnError):
-    """A file that is empty, cut short, altered, or not a sweep at all."""
+    """A file that is empty, cut short, altered, or in a newer format."""
 
 
 class Disk:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.data import Column, Dataset, Scaling
-from fastnn.errors import FastnnError
+from fastnn.errors import FastnnError, InputError
 from fastnn.experiment import SweepOptions
 from fastnn.network import Network
 from fastnn.store.checked import EXTENT, Checked, Extents
@@ -90,17 +90,25 @@ def _hdf5(disk: Disk) -> Iterator[h5py.File]:
     except FastnnError:
         raise
     except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        if _is_another_format(disk):
+            raise InputError(
+                f"{disk.path} is not an HDF5 file, so not a fastnn sweep; "
+                "give the file that `sweep -o` wrote"
+            ) from None
         raise DamagedFile(f"{disk.path} {_diagnosis(disk, error)}") from None
+
+
+def _is_another_format(disk: Disk) -> bool:
+    """One wrong byte in a long file's signature is more likely damage."""
+    head = disk.read(0, min(disk.size, len(_SIGNATURE)))
+    wrong_bytes = sum(found != wanted for found, wanted in zip(head, _SIGNATURE, strict=False))
+    return wrong_bytes > (1 if disk.size >= _SUPERBLOCK_BYTES else 0)
 
 
 def _diagnosis(disk: Disk, error: Exception) -> str:
     size = disk.size
-    head = disk.read(0, min(size, len(_SIGNATURE)))
-    wrong_bytes = sum(found != wanted for found, wanted in zip(head, _SIGNATURE, strict=False))
     if not size:
         return f"is empty; {Checked.remedy}"
-    if wrong_bytes > 1 or (wrong_bytes and size < _SUPERBLOCK_BYTES):
-        return "is not an HDF5 file, so not a fastnn sweep; give the file that `sweep -o` wrote"
     if size < _SUPERBLOCK_BYTES or "truncated file" in str(error):
         return f"is truncated: it ends after {size:,} bytes; {Checked.remedy}"
     detail = " ".join(str(error.args[-1] if error.args else error).split())
@@ -117,7 +125,7 @@ def _small(file: h5py.File, name: str) -> NDArray[Any]:
 def _description(file: h5py.File, path: Path) -> dict[str, Any]:
     names = set(file.attrs)
     if not names >= {"format_version", "fastnn_version"}:
-        raise DamagedFile(
+        raise InputError(
             f"{path} is an HDF5 file from another program, not a fastnn sweep; "
             "give the file that `sweep -o` wrote"
         )
@@ -128,7 +136,10 @@ def _description(file: h5py.File, path: Path) -> dict[str, Any]:
             f"({FORMAT_VERSION}); upgrade fastnn"
         )
     if "map" in names:
-        raise DamagedFile(f"{path} is a map, not a sweep; read it with fastnn.open_map")
+        raise InputError(
+            f"{path} is a map, not a sweep; draw it with `fastnn map {path}`, or read it with "
+            "fastnn.open_map"
+        )
     text = file.attrs["experiment"]
     if zlib.crc32(text) != file.attrs["experiment_crc32"]:
         raise ValueError("the experiment attribute fails its checksum")

@@ -66,6 +66,19 @@ def save(
         raise FastnnError(f"cannot write {path}: {error.strerror or error}") from error
 
 
+def require_space(header: Header, path: Path) -> None:
+    """What an unfinished sweep holds at `path` counts as free, since a new one clears it."""
+    needed, folder = Layout(header).least_bytes, folder_of(path)
+    reclaimed = sum(file.stat().st_blocks * 512 for file in folder.glob("*"))
+    free = shutil.disk_usage(folder.parent).free + reclaimed
+    if needed > free:
+        raise InputError(
+            f"{path} would take at least {needed / 1e9:,.2f} GB and the disk has "
+            f"{free / 1e9:,.2f} GB free; about {header.trials * free // needed:,} --trials "
+            "would fit, or choose another disk"
+        )
+
+
 class _Output:
     def __init__(self, path: Path, execution: Execution, progress: Progress) -> None:
         if path.exists() and not path.is_file():
@@ -124,15 +137,7 @@ class _Output:
             )
 
     def _begin(self, header: Header, marker: str | None) -> None:
-        needed = Layout(header).least_bytes
-        reclaimed = sum(file.stat().st_blocks * 512 for file in self.folder.iterdir())
-        free = shutil.disk_usage(self.folder).free + reclaimed
-        if needed > free:
-            raise InputError(
-                f"{self.path} would take at least {needed / 1e9:,.2f} GB and the disk has "
-                f"{free / 1e9:,.2f} GB free; about {header.trials * free // needed:,} --trials "
-                "would fit, or choose another disk"
-            )
+        require_space(header, self.path)
         _clear(self.folder)
         begin(self.folder, header, marker)
 

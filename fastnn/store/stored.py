@@ -66,16 +66,19 @@ class Stored(ABC):
             yield low, min(low + array.piece_rows, stop)
 
 
+def require_memory(header: Header) -> None:
+    needed = Layout(header).least_bytes
+    if needed > os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2:
+        raise InputError(
+            f"the results would take at least {needed / 1e9:,.1f} GB, over half of this "
+            "machine's memory; ask for fewer --trials or, for a sweep, name an output file (-o)"
+        )
+
+
 class InMemory(Stored):
     def __init__(self, header: Header) -> None:
         super().__init__(header)
-        needed = self.layout.least_bytes
-        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        if needed > memory // 2:
-            raise InputError(
-                f"the results would take at least {needed / 1e9:,.1f} GB, over half of this "
-                "machine's memory; name an output file (-o), or ask for fewer --trials"
-            )
+        require_memory(header)
         self._arrays = {name: array.empty(array.rows) for name, array in self.layout.arrays.items()}
         self._lengths = dict.fromkeys(self._arrays, 0)
 

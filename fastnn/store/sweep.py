@@ -15,6 +15,7 @@ from fastnn.engine import NUMERICS_VERSION
 from fastnn.engine.results import STATUS_NAMES
 from fastnn.errors import FastnnError, InputError, unknown
 from fastnn.experiment import Experiment, SweepOptions, build
+from fastnn.outputs import user_path
 from fastnn.store.layout import runs
 from fastnn.store.stored import Stored
 from fastnn.store.trajectories import Trajectory, recorded, replayed
@@ -57,7 +58,7 @@ class Sweep:
         """`plugin` names the files of any plug-in rules, which only a replay needs."""
         from fastnn.store.opening import open_stores
 
-        path = Path(path).expanduser()
+        path = user_path(path)
         return cls(open_stores(path), path, plugin)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from fastnn.analysis.outcomes import DIVERGED
 from fastnn.data import DataOptions
-from fastnn.engine import STATUS_NAMES, Execution
+from fastnn.engine import Execution
 from fastnn.errors import InputError
 from fastnn.experiment import Experiment, SweepOptions, prepare, run
 from fastnn.rules.definition import Rule
@@ -90,7 +91,7 @@ def _contains_divergence(subject: _Subject) -> str:
     wild, tame = starts.copy(), np.arange(TRIALS) % 5 != 2
     wild[~tame] = 1e300
     clean, mixed = (subject.results(starts=w, output_activation="linear") for w in (starts, wild))
-    if (mixed["status"][~tame] != STATUS_NAMES.index("diverged")).any():
+    if (mixed["status"][~tame] != DIVERGED).any():
         return "a trial with an infinite loss did not end as diverged"
     return _difference(clean, mixed, tame)
 

@@ -1,19 +1,19 @@
 """`fastnn.map`: how a trial ends, over a grid of two initial weights or parameters."""
 
-import os
 from contextlib import closing
 from dataclasses import replace
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
+from fastnn.analysis.document import Location
 from fastnn.api import plan
 from fastnn.errors import InputError, unknown
 from fastnn.experiment import Experiment
 from fastnn.experiment.options import MAX_TRIALS
 from fastnn.experiment.toml import SETTINGS
 from fastnn.outputs import checked_output, whole_file
-from fastnn.plots.style import FORMATS, picture_format
-from fastnn.plots.style import save as save_figure
+from fastnn.plots.style import FORMATS, picture_path, write_picture
 from fastnn.progress import ProgressBar, is_watched
 from fastnn.studies.map_axes import Axis, parse_axes
 from fastnn.studies.map_file import write_map
@@ -23,7 +23,6 @@ from fastnn.studies.map_result import Map, checked_show
 _FOR_SWEEPS = ("trials", "record", "record_what", "record_every", "resume")
 MAP_SETTINGS = [name for name in SETTINGS if name not in _FOR_SWEEPS]
 SIZE = 256
-Location = str | os.PathLike[str]
 
 
 def map(
@@ -55,6 +54,8 @@ def make_map(
     for name in settings.keys() & set(_FOR_SWEEPS):
         raise unknown("option", name, ["x", "y", "size", "trial", "picture", "show", *MAP_SETTINGS])
     output, overwrite = settings.get("output"), bool(settings.get("overwrite"))
+    if Path(str(output)).suffix.lower().lstrip(".") in FORMATS:
+        raise InputError(f"--output is the HDF5 file; for a picture write --picture {output}")
     job = plan(problem, settings)
     experiment = job.experiment
     _check_start(experiment, trial)
@@ -62,11 +63,8 @@ def make_map(
     show = checked_show(show, str(experiment.options.goal))
     if output is not None:
         output = checked_output(output, overwrite)
-        if output.suffix.lower().lstrip(".") in FORMATS:
-            raise InputError(f"--output is the HDF5 file; for a picture write --picture {output}")
     if picture is not None:
-        picture_format(picture)
-        checked_output(picture, overwrite)
+        picture_path(picture, overwrite)
 
     points = Points(experiment, x, y, trial)
     preface = f"mapping {len(points):,} trials: x {x}, y {y}"
@@ -79,14 +77,8 @@ def make_map(
         with whole_file(output, overwrite) as draft, draft.open("w+b") as stream:
             write_map(found, stream)
     if picture is not None:
-        draw(found, picture, show, overwrite)
+        write_picture(picture, overwrite, lambda: found.plot(show))
     return found
-
-
-def draw(found: Map, picture: Location, show: str | None, overwrite: bool) -> None:
-    picture_format(picture)
-    with whole_file(checked_output(picture, overwrite), overwrite) as draft:
-        save_figure(found.plot(show), draft)
 
 
 def _check_start(experiment: Experiment, trial: int) -> None:

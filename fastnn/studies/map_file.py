@@ -10,6 +10,7 @@ import numpy as np
 
 from fastnn.engine import NUMERICS_VERSION
 from fastnn.errors import InputError
+from fastnn.outputs import user_path
 from fastnn.store import DamagedFile
 from fastnn.store.notes import notes
 from fastnn.studies.map_axes import Axis
@@ -64,7 +65,7 @@ def _add(file: h5py.File, name: str, values: np.ndarray, *axes: str) -> h5py.Dat
 
 def open_map(path: str | os.PathLike[str]) -> Map:
     """Read the file that `fastnn map` wrote."""
-    path = Path(path).expanduser()
+    path = user_path(path)
     try:
         stream = path.open("rb")
     except OSError as error:
@@ -72,6 +73,8 @@ def open_map(path: str | os.PathLike[str]) -> Map:
     try:
         with stream, h5py.File(stream, "r") as file:
             return _read(file, path)
+    except InputError:
+        raise
     except (OSError, KeyError, RuntimeError, TypeError, ValueError, OverflowError) as error:
         fault = "is damaged or cut short" if h5py.is_hdf5(path) else "is not an HDF5 file"
         raise DamagedFile(
@@ -82,7 +85,7 @@ def open_map(path: str | os.PathLike[str]) -> Map:
 def _read(file: h5py.File, path: Path) -> Map:
     if "map" not in set(file.attrs):
         kind = "a sweep" if "experiment" in file.attrs else "from another program"
-        raise DamagedFile(f"{path} is {kind}, not a map; give the file that `fastnn map` wrote")
+        raise InputError(f"{path} is {kind}, not a map; give the file that `fastnn map` wrote")
     version = int(np.asarray(file.attrs["format_version"]).item())
     if version > FORMAT_VERSION:
         raise DamagedFile(

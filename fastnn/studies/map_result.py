@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.analysis.document import Block, Document, Table, figures, percent
+from fastnn.analysis.outcomes import error_name
 from fastnn.analysis.statistics import Floats
 from fastnn.engine import STATUS_NAMES
 from fastnn.errors import InputError, unknown
@@ -44,12 +45,6 @@ class Map(Document):
     def ended(self, status: str) -> NDArray[np.bool_]:
         return self.values["status"] == STATUS_NAMES.index(status)
 
-    @property
-    def error_name(self) -> str:
-        """The error that judges a fit: on the validation rows, if there are any."""
-        part = "validation" if "validation_sse" in self.values else "train"
-        return f"{part}_{'cross_entropy' if 'train_cross_entropy' in self.values else 'sse'}"
-
     def caption(self) -> list[str]:
         given = self.settings
         shared = (
@@ -85,7 +80,7 @@ class Map(Document):
 
         show = checked_show(show, self.settings["goal"])
         if show == "error":
-            name = self.error_name
+            name = error_name(self.values)
             label = f"final {name.replace('_', ' ').replace('sse', 'SSE')}"
             shade, shaded = self.values[name], ~self.ended("diverged")
         elif show == "status":

@@ -1,18 +1,19 @@
 """`fastnn.tune`: a fair contest between rules."""
 
-import sys
 from dataclasses import replace
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 from fastnn.api import Job, plan
 from fastnn.errors import InputError, unknown
 from fastnn.experiment import Experiment, SweepOptions, build
 from fastnn.experiment.toml import SETTINGS, is_experiment_file, read_experiment
-from fastnn.outputs import checked_output
-from fastnn.progress import is_watched
+from fastnn.outputs import checked_output, user_path
+from fastnn.progress import is_watched, tell
 from fastnn.rules.registry import rules_with
+from fastnn.store.header import Header
+from fastnn.store.saving import require_space
+from fastnn.store.stored import require_memory
 from fastnn.store.unfinished import folder_of, has_begun
 from fastnn.studies.tune_criteria import criterion_for
 from fastnn.studies.tune_result import Tuning
@@ -55,12 +56,12 @@ def contest(
     experiment = job.experiment
     judge, budget = criterion_for(criterion, experiment), _budget(budget, experiment)
 
-    def tell(line: str) -> None:
+    def report(line: str) -> None:
         if show and not job.quiet:
-            print(line, file=sys.stderr, flush=True)
+            tell(line)
 
-    tell(f"searching on {budget:,} passes a rule, for the best {judge.title}")
-    search = Search(experiment, judge, budget, job.execution, tell)
+    report(f"searching on {budget:,} passes a rule, for the best {judge.title}")
+    search = Search(experiment, judge, budget, job.execution, report)
     searches = [(space, search.run(space)) for space in spaces]
     winners = tuple(space.spec(found.setting) for space, found in searches)
     trials = experiment.trials
@@ -81,7 +82,7 @@ def _plan(problem: Any, settings: dict[str, Any]) -> tuple[Job, list[Space], boo
     given = {name: value for name, value in settings.items() if value is not None}
     experiment_file = problem if is_experiment_file(problem) else None
     if experiment_file:
-        from_file = read_experiment(Path(problem).expanduser())
+        from_file = read_experiment(user_path(problem))
         # The file's own output is its sweep, which the winners must not replace.
         kept = from_file.keys() - {"output", "overwrite", "resume"}
         given = {name: from_file[name] for name in kept} | given
@@ -102,7 +103,19 @@ def _plan(problem: Any, settings: dict[str, Any]) -> tuple[Job, list[Space], boo
         checked_output(job.output, job.overwrite, [experiment_file])
         if has_begun(folder_of(job.output)) and not job.overwrite:
             raise InputError(f"{job.output} is an unfinished sweep; add --overwrite to replace it")
+    _require_room(job, spaces)
     return job, spaces, "trials" in given
+
+
+def _require_room(job: Job, spaces: list[Space]) -> None:
+    """For the winners' sweep, which is as large as a sweep of the contestants' defaults."""
+    rules = tuple(dict.fromkeys(space.spec({}) for space in spaces))
+    experiment = build(job.experiment.dataset, replace(job.experiment.options, rule=rules))
+    header = Header.of(experiment, job.source)
+    if job.output:
+        require_space(header, job.output)
+    else:
+        require_memory(header)
 
 
 def _budget(budget: int | None, experiment: Experiment) -> int:

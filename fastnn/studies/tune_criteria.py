@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.analysis.outcomes import CONVERGED, usable_errors
 from fastnn.analysis.statistics import CONFIDENCE, Floats, Z, cost_per_success, wilson_interval
-from fastnn.engine import STATUS_NAMES
 from fastnn.engine.batch import PASS_NAMES, Stopping
 from fastnn.errors import InputError, unknown
 from fastnn.experiment import Experiment
@@ -141,8 +141,7 @@ class Error:
         errors = self._of(values)
         trials = np.empty(len(errors), TRIAL)
         status = values["status"]
-        trials["success"] = status == STATUS_NAMES.index("converged")
+        trials["success"] = status == CONVERGED
         trials["epochs"], trials["passes"] = values["epochs"], sum(values[n] for n in PASS_NAMES)
-        lost = (status == STATUS_NAMES.index("diverged")) | np.isnan(errors)
-        trials["error"] = np.where(lost, np.inf, errors)
+        trials["error"] = usable_errors(status, errors)
         return trials

@@ -74,7 +74,7 @@ def test_no_file_is_replaced_unasked_or_by_a_failed_export(sweep, tmp_path):
     output.write_text("mine")
     for options, named in (
         (f"-o {output}", "--overwrite"),
-        (f"-o {sweep.path} --overwrite", "the sweep itself"),
+        (f"-o {sweep.path} --overwrite", "an input of this command"),
         (f"-o {output} --overwrite --trial 60", "0 to 59"),
         (f"-o {output} --overwrite --trial 1 --every 0", "--every"),
     ):

@@ -40,6 +40,13 @@ def test_columns_match_by_name_and_the_index_is_kept(lab, new_rows):
     pd.testing.assert_frame_equal(fastnn.predict(lab, shuffled), expected)
 
 
+def test_the_summary_leads_with_the_trial_that_predicts(lab):
+    summary = lab.summary()
+    assert chosen(fastnn.model(lab)) == [summary.fit.winner]
+    for config, trial in enumerate(summary["best_trial"]):
+        assert chosen(fastnn.model(lab, config=config)) == [(config, trial)]
+
+
 def test_the_best_have_the_lowest_validation_errors(lab):
     def lowest(name):
         order = np.argsort(lab.values(name), axis=None)[:12]
@@ -51,7 +58,8 @@ def test_the_best_have_the_lowest_validation_errors(lab):
 
 def test_the_choice_is_the_same_when_read_in_pieces(lab, monkeypatch):
     whole = chosen(fastnn.model(lab, best=7))
-    monkeypatch.setattr("fastnn.models.choice.blocks", lambda s, name: outcomes.blocks(s, name, 3))
+    monkeypatch.setattr(outcomes, "_FEW_CONFIGS", 0)
+    monkeypatch.setattr(outcomes, "_PIECE", 3 * lab.trials)
     assert chosen(fastnn.model(lab, best=7)) == whole
     monkeypatch.undo()
     monkeypatch.setattr(outcomes, "_FEW_CONFIGS", 1)

@@ -22,7 +22,7 @@ def test_an_existing_file_is_left_alone(path):
     path.write_text("my notes")
     with pytest.raises(InputError, match=r"already exists.*--resume.*--overwrite"):
         fastnn.sweep("xor", output=path, **GRID)
-    with pytest.raises(DamagedFile, match="not an HDF5 file"):
+    with pytest.raises(InputError, match="not an HDF5 file"):
         fastnn.sweep("xor", output=path, resume=True, **GRID)
     assert path.read_text() == "my notes" and os.listdir(path.parent) == [path.name]
 
@@ -88,7 +88,7 @@ def test_a_file_that_appears_meanwhile_is_not_replaced(whole, path):
 def test_bad_outputs_are_refused_before_any_work(tmp_path, path):
     data = tmp_path / "data.csv"
     data.write_text("a,b\n" + "".join(f"{n},{n * n / 7}\n" for n in range(30)))
-    with pytest.raises(InputError, match="an input of this sweep"):
+    with pytest.raises(InputError, match="an input of this command"):
         fastnn.sweep(data, target="b", output=data, overwrite=True)
     for settings, message in (
         ({"output": tmp_path, "overwrite": True}, "a folder"),
@@ -143,9 +143,10 @@ def without_a_column(path):
 def test_a_bad_file_gets_a_message_that_says_which(copy, harm, message):
     harm(copy)
     before = copy.read_bytes()
-    with pytest.raises(DamagedFile, match=message):
+    kind = InputError if "HDF5" in message else DamagedFile
+    with pytest.raises(kind, match=message):
         fastnn.open(copy)
-    with pytest.raises(DamagedFile, match=message):
+    with pytest.raises(kind, match=message):
         fastnn.sweep("xor", output=copy, resume=True, **GRID)
     assert copy.read_bytes() == before
 

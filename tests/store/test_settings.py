@@ -1,4 +1,5 @@
 import inspect
+import io
 import subprocess
 import sys
 
@@ -71,9 +72,10 @@ def test_python_keywords_are_listed_and_checked():
 def test_a_notebook_gets_a_bar_and_a_table(capsys, monkeypatch):
     fastnn.sweep("xor", rule="bp", trials=5)
     assert capsys.readouterr() == ("", "")
-    monkeypatch.setitem(sys.modules, "ipykernel", sys)
+    cell = type("OutStream", (io.StringIO,), {"__module__": "ipykernel.iostream"})()
+    monkeypatch.setattr(sys, "stdout", cell)
     sweep = fastnn.sweep("xor", rule="bp", trials=5)
-    assert "100%" in capsys.readouterr().err
+    assert "100%" in cell.getvalue() and capsys.readouterr().err == ""
     assert "<table" in sweep._repr_html_() and "converged" in repr(sweep)
 
 

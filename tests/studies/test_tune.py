@@ -1,5 +1,6 @@
 import json
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ from fastnn.rules.registry import RULES
 from fastnn.studies import tune_search
 from fastnn.studies.tune_criteria import CRITERIA, TRIAL
 from fastnn.studies.tune_space import Range, Space
+
+EXISTING_SWEEP = Path(__file__).parents[1] / "store/fixtures/v1_sweep.h5"
 
 QUICK = {"budget": 200_000, "trials": 200, "max_epochs": 500}
 LIMIT = Stopping("sse", 0.01, 1000)
@@ -178,7 +181,7 @@ def test_the_interval_covers_the_true_cost_even_when_failures_are_rare(failure_r
         ({"criterion": "test"}, "unknown --criterion"),
         ({"budget": 10}, "--budget"),
         ({"resume": True}, "unknown option"),
-        ({"output": __file__}, "already exists"),
+        ({"output": EXISTING_SWEEP}, "already exists"),
     ],
 )
 def test_mistakes_are_named_before_the_search(options, message, monkeypatch):
