@@ -1,0 +1,76 @@
+"""The manual's examples run as written, and print what it shows."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from fastnn.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TO_COME = {"rules.md", "scaling.md", "performance.md"}
+BLOCK = re.compile(r"(?:Save this as `(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def _in_a_copy(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
+    monkeypatch.chdir(tmp_path)
+
+
+def run(command):
+    words = shlex.split(command.replace("\\\n", ""), comments=True)
+    assert words[0] == "fastnn"
+    result = CliRunner().invoke(main, words[1:], catch_exceptions=False)
+    assert result.exit_code == (2 if "# exits 2" in command else 0), result.output
+    return result.output
+
+
+@pytest.mark.parametrize("name", ["ranking", "fitting", "rule"])
+def test_a_tutorial_prints_what_it_shows(name):
+    printed, scope = [], {}
+    for file, language, text in BLOCK.findall((ROOT / f"docs/tutorial-{name}.md").read_text()):
+        if file:
+            Path(file).write_text(text)
+        elif language == "python":
+            exec(text, scope)
+        elif language == "sh":
+            printed = run(text).splitlines()
+        else:
+            for shown in text.splitlines():  # a page may cut a line short
+                assert any(line.startswith(shown) for line in printed), "\n".join([shown, *printed])
+    assert printed
+
+
+def python_example(page):
+    scope = {}
+    for _, language, text in BLOCK.findall((ROOT / page).read_text()):
+        if language == "python":
+            exec(text, scope)
+    return scope
+
+
+def test_the_readme_example_runs(capsys):
+    assert len(python_example("README.md")["sweep"].table()) == 7000
+    assert "rprop" in capsys.readouterr().out
+
+
+def test_the_array_example_runs():
+    scope = python_example("docs/sweeps.md")
+    assert scope["forward"](scope["network"], scope["w"], scope["x"]).shape == (2, 1)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_relative_links_resolve(page):
+    for target, heading in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        if path.name in TO_COME:
+            continue
+        assert path.exists(), target
+        if heading:
+            titles = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
