@@ -7,6 +7,10 @@ from difflib import get_close_matches
 class FastnnError(Exception):
     """The work could not be done: a damaged file, a full disk, a missing device."""
 
+    def _render_traceback_(self) -> list[str]:
+        """A notebook shows this one line in place of a traceback."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class InputError(FastnnError, ValueError):
     """An option, a rule or a data file is wrong. Nothing was run."""

@@ -79,7 +79,9 @@ def check_accepted(experiment: Experiment) -> None:
         assert 0 < configuration.slope < math.inf
         again = parse_rule(configuration.rule_spec, RULES).axes
         for name, value in configuration.params.items():
-            assert isinstance(value, str) or again[name].tolist() == [value], f"{name} changed"
+            assert isinstance(value, str) or again[name].values().tolist() == [value], (
+                f"{name} changed"
+            )
 
 
 def check(dataset: Dataset, settings: dict[str, str]) -> bool:

@@ -10,12 +10,12 @@ import numpy as np
 from fastnn.data import DataOptions, Dataset, Part, load
 from fastnn.engine.batch import MEASURES, NO_LIMIT, Batch, Patterns, Recording, Stopping
 from fastnn.engine.setup import lane_bytes
-from fastnn.errors import InputError, unknown
+from fastnn.errors import InputError
 from fastnn.experiment import defaults
 from fastnn.experiment.experiment import Experiment
 from fastnn.experiment.grids import axis, number, quoted, refuse_large_grid
 from fastnn.experiment.options import SweepOptions
-from fastnn.experiment.rule_specs import RuleGrid, Variant, parse_rule
+from fastnn.experiment.rule_specs import RuleGrid, Variant, named_rule, parse_rule
 from fastnn.experiment.starts import checked_starts, initialisers, read_starts
 from fastnn.network import Network, Shape
 from fastnn.network.shape import RANGES
@@ -31,9 +31,7 @@ def prepare(
     """Load a problem and build the experiment on it."""
     rules = rules_with(options.plugin)
     for spec in options.rule:  # a typing slip should not wait for a large file to be read
-        name = spec.partition(":")[0].strip()
-        if name not in rules:
-            raise unknown("rule", name, rules)
+        named_rule(spec, rules)
     reach = RANGES.get(options.output_activation or "linear")
     bounded = options.output_activation not in (None, "linear")
     return build(load(problem, data, reach if bounded else None), options, starts)

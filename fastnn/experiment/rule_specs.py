@@ -75,11 +75,18 @@ def _default(parameter: Number, choices: Mapping[str, Any], shape: Shape) -> flo
     )
 
 
-def parse_rule(spec: str, rules: Mapping[str, Rule]) -> RuleGrid:
-    name, *settings = (part.strip() for part in spec.split(":"))
+def named_rule(spec: str, rules: Mapping[str, Rule]) -> Rule:
+    name = spec.partition(":")[0].strip()
+    if name.partition(",")[0] in rules and "," in name:
+        raise InputError(f"--rule {quoted(name)}: give each rule its own --rule, or list item")
     if name not in rules:
         raise unknown("rule", name, rules)
-    rule = rules[name]
+    return rules[name]
+
+
+def parse_rule(spec: str, rules: Mapping[str, Rule]) -> RuleGrid:
+    rule = named_rule(spec, rules)
+    name, *settings = (part.strip() for part in spec.split(":"))
     axes: dict[str, Axis] = {}
     for setting in settings:
         key, equals, text = (part.strip() for part in setting.partition("="))

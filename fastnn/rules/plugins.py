@@ -9,7 +9,6 @@ import traceback
 from dataclasses import replace
 from functools import cache
 from numbers import Number
-from pathlib import Path
 from types import ModuleType
 
 import numpy as np
@@ -17,6 +16,7 @@ import numpy as np
 from fastnn.errors import InputError
 from fastnn.lanes import faces
 from fastnn.lanes.frames import fields
+from fastnn.outputs import user_path
 from fastnn.rules.definition import Rule
 from fastnn.rules.parameters import Choice, Descent
 
@@ -31,7 +31,7 @@ SOURCES: dict[str, tuple[str, bytes]] = {}
 
 def load_plugin(path: str) -> tuple[Rule, ...]:
     try:
-        source = Path(path).expanduser().read_bytes()
+        source = user_path(path).read_bytes()
     except OSError as error:
         raise InputError(f"--plugin {path}: {error.strerror}") from None
     return load_source(str(path), source)

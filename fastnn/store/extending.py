@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.engine import Results
-from fastnn.engine.history import History
 from fastnn.store.header import Integers
 from fastnn.store.layout import PIECE_BYTES, runs
 from fastnn.store.stored import Stored
@@ -28,11 +26,6 @@ def weave(base: Stored, done: Integers, new: Iterable[Results]) -> Iterator[Resu
             yield part
 
 
-def _once(pieces: Iterator[Piece]) -> History:
-    """The writer only iterates over a history, and only once."""
-    return cast(History, pieces)
-
-
 def _by_config(block: Results) -> Iterator[Results]:
     """A part's history must be read before the next part is asked for."""
     history = StepReader(block.history)
@@ -45,7 +38,7 @@ def _by_config(block: Results) -> Iterator[Results]:
             values={name: values[span] for name, values in block.values.items()},
             weights=block.weights[span],
             steps=block.steps[span],
-            history=_once(history.take(int(block.steps[span].sum()))),
+            history=history.take(int(block.steps[span].sum())),
             seconds=block.seconds[span],
         )
 
@@ -62,7 +55,7 @@ def _stored_block(base: Stored, config: int, start: int, stop: int) -> Results:
         values={name: base.values(name, config, start, stop) for name in base.header.value_types},
         weights=weights,
         steps=steps,
-        history=_once(_stored_history(base, config, first, last, weights.shape[1])),
+        history=_stored_history(base, config, first, last, weights.shape[1]),
         seconds=np.full(stop - start, base.seconds[config] / base.header.trials),
         occupancy=1.0,
     )

@@ -93,7 +93,7 @@ class Space:
                 if isinstance(parameter, Number) and parameter.tune:
                     free[key] = Range(*map(float, parameter.tune))
                 continue
-            values = np.unique(grid.axes[key]).tolist()
+            values = np.unique(grid.axes[key].values()).tolist()
             if isinstance(parameter, Choice):
                 values = [parameter.words[int(position)] for position in values]
             if len(values) == 1:

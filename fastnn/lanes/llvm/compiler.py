@@ -46,7 +46,10 @@ def object_code(body: Callable[[Any], None], frame: type, form: Format) -> bytes
     try:
         compiled = cfunc("void(int64, int64, int64, int64)", **OPTIONS)(entry)
     except NumbaError as error:
-        raise InputError(f"the rule does not compile: {innermost_cause(error)}") from error
+        raise InputError(
+            f"the rule does not compile: {innermost_cause(error)}; on lanes, use select() in place "
+            "of if, and the functions of fastnn.lanes in place of math and **"
+        ) from error
     module = llvm.parse_assembly(compiled.inspect_llvm())
     for function in module.functions:
         if function.name == compiled.native_name:
