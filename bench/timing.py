@@ -14,7 +14,7 @@ import numpy as np
 
 from bench.task import KEPT_TRIALS, Lanes, Outcome, Runner, Task
 
-ANY_SSE = 1e300
+ANY_SSE = 1e30
 CHECKED_TRIALS = 4
 _MOST_GROWTH = 50
 _MOST_WARM_UP_TRIALS = 4096

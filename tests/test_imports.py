@@ -32,9 +32,9 @@ def test_a_layer_imports_only_those_below_it(layer):
                 assert inner.partition(".")[0] in below, f"{path} imports {name}"
 
 
-def test_numba_stays_in_one_package_and_its_cuda_in_one_file():
+def test_numba_stays_in_one_package_and_cuda_in_one_file():
     def users(prefix):
         return {path for path in SOURCES if any(n.startswith(prefix) for n in imported(path))}
 
     assert {path.parent for path in users("numba")} == {ROOT / "lanes/llvm"}
-    assert users("numba.cuda") == {ROOT / "lanes/llvm/ptx.py"}
+    assert users("cuda") == {ROOT / "engine/cuda_driver.py"}

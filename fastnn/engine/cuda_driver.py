@@ -1,15 +1,13 @@
 """The few calls into the CUDA driver that the GPU back end makes."""
 
 import ctypes
-import importlib.util
-import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from fastnn.errors import FastnnError
 from fastnn.lanes import machine
-from fastnn.lanes.frames import Format
+from fastnn.lanes.frames import Layout
 
 
 def call(name: str, *arguments: Any) -> Any:
@@ -23,10 +21,10 @@ def call(name: str, *arguments: Any) -> Any:
 
 @cache
 def _context() -> Any:
-    if importlib.util.find_spec("numba_cuda") is None:
-        raise FastnnError("--device cuda needs the cuda extra: pip install '.[cuda]'")
     try:
         call("cuInit", 0)
+    except ImportError:
+        raise FastnnError("--device cuda needs the cuda extra: pip install '.[cuda]'") from None
     except (RuntimeError, OSError, FastnnError) as error:
         cause = str(error).removeprefix("--device cuda: ").splitlines()[0]
         raise FastnnError(f"--device cuda needs an NVIDIA GPU and its driver: {cause}") from None
@@ -48,7 +46,9 @@ def streams() -> tuple[Any, Any]:
 def attribute(name: str) -> int:
     from cuda.bindings.driver import CUdevice_attribute
 
-    return call("cuDeviceGetAttribute", CUdevice_attribute[f"CU_DEVICE_ATTRIBUTE_{name}"], 0)
+    return call(
+        "cuDeviceGetAttribute", getattr(CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}"), 0
+    )
 
 
 def is_finished(event: Any) -> bool:
@@ -57,37 +57,16 @@ def is_finished(event: Any) -> bool:
     return driver.cuEventQuery(event)[0] != driver.CUresult.CUDA_ERROR_NOT_READY
 
 
-def assemble(ptx: str, capability: tuple[int, int]) -> bytes:
-    """Machine code for one GPU. The driver could make it too, but not from a newer toolkit's."""
-    from cuda.bindings import nvjitlink
-
-    options = ["-arch=sm_{}{}".format(*capability)]
-    linker = nvjitlink.create(len(options), options)
-    try:
-        source = re.sub(r"\.entry \S+\(", f".entry {machine.ENTRY}(", ptx).encode()
-        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, source, len(source), "kernel")
-        nvjitlink.complete(linker)
-        code = bytearray(nvjitlink.get_linked_cubin_size(linker))
-        nvjitlink.get_linked_cubin(linker, code)
-    finally:
-        nvjitlink.destroy(linker)
-    return bytes(code)
-
-
 _functions: dict[str, Any] = {}
 
 
-def load(
-    body: Callable[[Any], None], frame: type, form: Format, name: str, static: tuple[int, ...]
-) -> Any:
-    capability = attribute("COMPUTE_CAPABILITY_MAJOR"), attribute("COMPUTE_CAPABILITY_MINOR")
-
+def load(body: Callable[[Any], None], layout: Layout, name: str, static: tuple[int, ...]) -> Any:
     def build() -> bytes:
         from fastnn.lanes.llvm.ptx import ptx
 
-        return assemble(ptx(body, frame, form, static, capability), capability)
+        return ptx(body, layout, static).encode() + b"\0"
 
-    identity = repr(("cuda", name, form, static, capability))
+    identity = repr(("cuda", name, layout.form, static))
     if identity not in _functions:
         module = call("cuModuleLoadData", machine.cached(identity, build))
         _functions[identity] = call("cuModuleGetFunction", module, machine.ENTRY.encode())

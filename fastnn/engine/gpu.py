@@ -24,7 +24,7 @@ from fastnn.lanes.frames import Format, Layout
 
 WARP = 32
 WARPS_PER_BLOCK = 2
-WARPS_PER_PROCESSOR = 16
+WARPS_PER_PROCESSOR = 8
 PAGE_BYTES = 192 << 20
 
 
@@ -93,10 +93,7 @@ class Gpu(Device):
         return math.nan
 
     def compile(self, job: Job) -> Any:
-        layout = job.layout
-        return cuda_driver.load(
-            job.body, layout.frame, layout.form, job.kernel_name, job.static_table
-        )
+        return cuda_driver.load(job.body, job.layout, job.kernel_name, job.static_table)
 
     def start(self, jobs: Sequence[Job]) -> None:
         (job,) = jobs

@@ -17,6 +17,7 @@ from fastnn.lanes.faces import (
 )
 
 LOG2_E = 1.4426950408889634
+SQRT2 = math.sqrt(2)
 # ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
 LN2_HIGH = 0.693359375
 LN2_LOW = -2.1219444005469057e-4
@@ -75,7 +76,7 @@ def tanh(a: Lanes, slope: Lanes) -> Lanes:
 def log(x: Lanes) -> Lanes:
     """The logarithm of a positive normal number. Infinity and NaN give NaN."""
     power, m = exponent(x), mantissa(x)
-    high = m > math.sqrt(2)
+    high = m > SQRT2
     power, m = select(high, power + 1.0, power), select(high, m * 0.5, m)
     s = (m - 1.0) / (m + 1.0)
     s2 = s * s

@@ -1,7 +1,6 @@
 """Without a GPU: the loop at width 1 is in the contract tests, and here every rule becomes PTX."""
 
 import re
-from importlib.util import find_spec
 
 import pytest
 from click.testing import CliRunner
@@ -11,6 +10,7 @@ from fastnn.engine import Execution, cuda_driver, setup
 from fastnn.engine.loop import trial_loop
 from fastnn.errors import FastnnError
 from fastnn.lanes.frames import Format, Layout
+from fastnn.lanes.llvm.ptx import ptx
 from fastnn.rules.registry import RULES
 from tests.support import bits, experiment, train
 
@@ -23,23 +23,19 @@ def has_gpu():
     return True
 
 
-@pytest.mark.skipif(not find_spec("numba_cuda"), reason="needs the cuda extra")
 @pytest.mark.parametrize(
     ("rule", "dtype"), [*((name, "float64") for name in RULES), ("adam:mode=online", "float32")]
 )
 def test_rule_compiles_to_ptx_with_nothing_fused_unasked(rule, dtype):
-    from fastnn.lanes.llvm.ptx import ptx
-
     (batch,) = experiment("xor", rule=rule, dtype=dtype).batches
     body, frame = trial_loop(batch.update, batch.rule.params)
     layout = Layout(frame, setup.loop_shape(batch), Format(dtype, 1, 32))
-    code = ptx(body, frame, layout.form, layout.static_table(setup.shared_fields(batch)), (9, 0))
+    code = ptx(body, layout, layout.static_table(setup.shared_fields(batch)))
     used = set(re.findall(r"\b((?:add|sub|mad|fma|div|rcp|sqrt)[.\w]*)\.f(?:32|64)\b", code))
     # Only a sum without a rounding mode can be fused with a product.
     assert {"add.rn", "fma.rn", "div.rn"} <= used
     assert used <= {"add.rn", "sub.rn", "fma.rn", "div.rn", "rcp.rn", "sqrt.rn"}
-    if rule == "bp":
-        assert cuda_driver.assemble(code, (9, 0)).startswith(b"\x7fELF")
+    assert ".entry fastnn_kernel(" in code and "vote.sync.ballot" in code
 
 
 @pytest.mark.skipif(has_gpu(), reason="there is a GPU")

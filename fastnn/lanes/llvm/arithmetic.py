@@ -11,9 +11,7 @@ from numba.core import cgutils, types
 from numba.extending import lower_cast
 
 from fastnn.lanes import faces
-from fastnn.lanes.llvm.types import ELEMENTS, I1, I32, I64, LanesType, VectorType, define, on_gpu
-
-BALLOT = 3
+from fastnn.lanes.llvm.types import ELEMENTS, I1, I32, I64, LanesType, VectorType, define
 
 
 def shuffle(builder: Builder, vector: Value, picks: list[int]) -> Value:
@@ -74,17 +72,7 @@ def call(builder: Builder, name: str, result: ir.Type, *values: Value) -> Value:
 
 
 def rounded(builder: Builder, lanes: LanesType, name: str, *values: Value) -> Value:
-    """One correctly rounded operation. NVVM would fuse plain ones; it leaves `.rn` ones alone."""
-    if on_gpu(builder):
-        if name == "sub":
-            name, values = "add", (values[0], builder.fsub(_constant(lanes, -0.0), values[1]))
-        intrinsic = f"llvm.nvvm.{name}.rn.{'f' if lanes.item_size == 4 else 'd'}"
-        result = lanes.llvm(ir.Undefined)
-        for index in map(I32, range(lanes.llvm.count)):
-            scalars = [builder.extract_element(value, index) for value in values]
-            element = call(builder, intrinsic, lanes.llvm.element, *scalars)
-            result = builder.insert_element(result, element, index)
-        return result
+    """One correctly rounded operation. Without fast-math flags, no back end may fuse it."""
     if name in ("fma", "sqrt"):
         intrinsic = f"llvm.{name}.v{lanes.llvm.count}f{8 * lanes.item_size}"
         return call(builder, intrinsic, lanes.llvm, *values)
@@ -241,14 +229,7 @@ def _any_lane(mask: LanesType) -> Any:
 
 @define(faces.count_lanes)
 def _count_lanes(mask: LanesType) -> Any:
-    def emit(builder: Builder, value: Value) -> Value:
-        if not on_gpu(builder):
-            return builder.ctpop(_mask_bits(builder, value))
-        vote, own = ir.LiteralStructType([I32, I1]), builder.extract_element(value, I32(0))
-        votes = call(builder, "llvm.nvvm.vote.sync", vote, I32(-1), I32(BALLOT), own)
-        return builder.zext(builder.ctpop(builder.extract_value(votes, 0)), I64)
-
-    return types.int64, emit
+    return types.int64, lambda b, value: call(b, "fastnn_count", I64, _mask_bits(b, value))
 
 
 @define(faces.lowest_bit)

@@ -6,9 +6,9 @@ from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba import cfunc
+from numba import cfunc, int64, void
 from numba.core.errors import NumbaError
-from numba.extending import overload
+from numba.extending import register_jitable
 
 from fastnn.errors import InputError
 from fastnn.lanes import faces, machine
@@ -24,15 +24,63 @@ OPTIONS: dict[str, Any] = {
 }
 
 
-def register_pending() -> None:
-    for function in faces.KERNEL_FUNCTIONS:
-        _register(function)
+# The primitives that a back end supplies. `ptx.py` has the GPU's.
+CPU_PRIMITIVES = """
+define ptr @fastnn_pointer(i64 %address) alwaysinline {
+  %pointer = inttoptr i64 %address to ptr
+  ret ptr %pointer
+}
+define ptr @fastnn_frame(i64 %address) alwaysinline {
+  %pointer = call ptr @fastnn_pointer(i64 %address)
+  ret ptr %pointer
+}
+define i64 @fastnn_peek(ptr %flag) alwaysinline {
+  %value = load atomic i64, ptr %flag monotonic, align 8
+  ret i64 %value
+}
+declare i64 @llvm.ctpop.i64(i64)
+define i64 @fastnn_count(i64 %lanes) alwaysinline {
+  %count = call i64 @llvm.ctpop.i64(i64 %lanes)
+  ret i64 %count
+}
+"""
 
 
 @cache
 def _register(function: Callable[..., Any]) -> None:
-    options = OPTIONS | {"forceinline": True, "no_cfunc_wrapper": True}
-    overload(function, options, strict=False, target="cpu")(lambda *arguments: function)
+    register_jitable(forceinline=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+
+
+def llvm_ir(entry: Callable[..., None], name: str) -> str:
+    """A function of integers and all that it calls, not yet optimised, under a C name."""
+    for function in faces.KERNEL_FUNCTIONS:
+        _register(function)
+    try:
+        compiled = cfunc(void(*[int64] * entry.__code__.co_argcount), **OPTIONS)(entry)
+    except NumbaError as error:
+        raise InputError(
+            f"the rule does not compile: {innermost_cause(error)}; on lanes, use select() in place "
+            "of if, and the functions of fastnn.lanes in place of math and **"
+        ) from error
+    return compiled.inspect_llvm().replace(compiled.native_name, name)
+
+
+def optimised(code: str, primitives: str, target: Any, unroll: bool) -> Any:
+    """One module that exports only the kernel."""
+    module, extra = llvm.parse_assembly(code), llvm.parse_assembly(primitives)
+    for part in (module, extra):
+        part.triple, part.data_layout = target.triple, str(target.target_data)
+    module.link_in(extra)
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name != machine.ENTRY:
+            value.linkage = "internal"
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_vectorization = tuning.slp_vectorization = False  # it is vectors already
+    tuning.loop_unrolling = unroll
+    passes = llvm.create_pass_builder(target, tuning)
+    passes.getModulePassManager().run(module, passes)
+    _refuse_library_calls(module)
+    return module
 
 
 def object_code(body: Callable[[Any], None], frame: type, form: Format) -> bytes:
@@ -42,30 +90,9 @@ def object_code(body: Callable[[Any], None], frame: type, form: Format) -> bytes
         for index in range(count):
             body(open_frame(memory + index * size, table, 0))
 
-    register_pending()
-    try:
-        compiled = cfunc("void(int64, int64, int64, int64)", **OPTIONS)(entry)
-    except NumbaError as error:
-        raise InputError(
-            f"the rule does not compile: {innermost_cause(error)}; on lanes, use select() in place "
-            "of if, and the functions of fastnn.lanes in place of math and **"
-        ) from error
-    module = llvm.parse_assembly(compiled.inspect_llvm())
-    for function in module.functions:
-        if function.name == compiled.native_name:
-            function.name = machine.ENTRY
-        elif not function.is_declaration:
-            function.linkage = "internal"
-    for variable in module.global_variables:
-        if not variable.is_declaration:
-            variable.linkage = "internal"
     target = machine.target_machine()
-    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
-    # The code is vectors already, and its loops are often two or three turns long.
-    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = False
-    passes = llvm.create_pass_builder(target, tuning)
-    passes.getModulePassManager().run(module, passes)
-    _refuse_library_calls(module)
+    # Loops of unknown length are often two or three turns long, so unrolling them only costs.
+    module = optimised(llvm_ir(entry, machine.ENTRY), CPU_PRIMITIVES, target, unroll=False)
     if "+avx512f" not in machine.processor()[1]:
         module = llvm.parse_assembly(_without_masked_stores(str(module)))
     return target.emit_object(module)

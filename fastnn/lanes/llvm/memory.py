@@ -13,7 +13,7 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 
 from fastnn.lanes import faces
 from fastnn.lanes.frames import ARRAYS, Field, Format, fields
-from fastnn.lanes.llvm.arithmetic import convert, fits, part, shuffle
+from fastnn.lanes.llvm.arithmetic import call, convert, fits, part, shuffle
 from fastnn.lanes.llvm.types import (
     ELEMENTS,
     I8,
@@ -23,12 +23,10 @@ from fastnn.lanes.llvm.types import (
     LanesType,
     VectorType,
     define,
-    on_gpu,
     pack,
 )
 
 MEMORY, TABLE, STATIC, LANE, MASK = range(5)
-GLOBAL_MEMORY = 1
 
 
 def _all_lanes(mask: LanesType) -> Value:
@@ -36,10 +34,8 @@ def _all_lanes(mask: LanesType) -> Value:
 
 
 def _pointer(builder: Builder, address: Value, element: ir.Type) -> Value:
-    if on_gpu(builder):  # saying that it is global memory gets cheaper loads
-        pointer = builder.inttoptr(address, element.as_pointer(GLOBAL_MEMORY))
-        return builder.addrspacecast(pointer, element.as_pointer())
-    return builder.inttoptr(address, element.as_pointer())
+    pointer = call(builder, "fastnn_pointer", I8.as_pointer(), address)
+    return builder.bitcast(pointer, element.as_pointer())
 
 
 def _pieces(builder: Builder, vector: VectorType, value: Value, index: Value) -> list[Value]:
@@ -242,10 +238,9 @@ def _set_field(context: Any, builder: Builder, signature: Any, values: Any, name
 
 def _constant_table(builder: Builder, values: tuple[int, ...]) -> Value:
     array = ir.ArrayType(I64, len(values))
-    table = ir.GlobalVariable(builder.module, array, "static_table", GLOBAL_MEMORY)
+    table = ir.GlobalVariable(builder.module, array, "static_table")
     table.initializer, table.global_constant, table.linkage = array(list(values)), True, "internal"
-    first = builder.gep(table, [I64(0), I64(0)])
-    return builder.addrspacecast(first, I64.as_pointer())
+    return builder.gep(table, [I64(0), I64(0)])
 
 
 def define_opener(
@@ -261,7 +256,8 @@ def define_opener(
         raise TypeError("frames exist only inside kernels")
 
     def emit(builder: Builder, memory: Value, table: Value, lane: Value) -> Value:
-        memory, table = _pointer(builder, memory, I8), _pointer(builder, table, I64)
+        memory = call(builder, "fastnn_frame", I8.as_pointer(), memory)
+        table = _pointer(builder, table, I64)
         constants = _constant_table(builder, static) if static else table
         return pack(builder, opened.llvm, memory, table, constants, lane, _all_lanes(opened.mask))
 
@@ -315,9 +311,4 @@ def _fetch_and_add(counter: Any, amount: Any) -> Any:
 
 @define(faces.peek)
 def _peek(flag: Any) -> Any:
-    def emit(builder: Builder, pointer: Value) -> Value:
-        if on_gpu(builder):
-            return I64(0)
-        return builder.load_atomic(pointer, "monotonic", 8)
-
-    return types.int64, emit
+    return types.int64, lambda builder, pointer: call(builder, "fastnn_peek", I64, pointer)

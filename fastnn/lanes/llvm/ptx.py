@@ -1,44 +1,108 @@
-"""The same kernel functions as PTX, one thread a lane. The only file that imports numba-cuda."""
+"""The same kernels as PTX, one thread a lane, through the NVPTX target of Numba's own LLVM."""
 
 from collections.abc import Callable
-from functools import cache
-from types import SimpleNamespace
 from typing import Any
-from unittest.mock import patch
 
-from numba import cuda, int64
-from numba.cuda.extending import overload
+import llvmlite.binding as llvm
+from numba.core import types
 
-from fastnn.lanes import faces
-from fastnn.lanes.frames import Format
+from fastnn.lanes.faces import IntArray, int_array
+from fastnn.lanes.frames import Layout
+from fastnn.lanes.llvm.arithmetic import call
+from fastnn.lanes.llvm.compiler import llvm_ir, optimised
 from fastnn.lanes.llvm.memory import define_opener
+from fastnn.lanes.llvm.types import I8, I64, define
+from fastnn.lanes.machine import ENTRY
+
+# The driver turns this into machine code for any later card.
+ARCHITECTURE = "sm_70"
+
+# Pointers are to global memory, no signal arrives during a launch, and lanes are counted by a vote.
+# The kernel gives each warp a frame.
+GPU_PRIMITIVES = f"""
+define ptr @fastnn_pointer(i64 %address) alwaysinline {{
+  %global = inttoptr i64 %address to ptr addrspace(1)
+  %pointer = addrspacecast ptr addrspace(1) %global to ptr
+  ret ptr %pointer
+}}
+define i64 @fastnn_peek(ptr %flag) alwaysinline {{
+  ret i64 0
+}}
+declare i32 @llvm.nvvm.vote.ballot.sync(i32, i1)
+declare i32 @llvm.ctpop.i32(i32)
+define i64 @fastnn_count(i64 %lanes) alwaysinline convergent {{
+  %own = icmp ne i64 %lanes, 0
+  %votes = call i32 @llvm.nvvm.vote.ballot.sync(i32 -1, i1 %own)
+  %count = call i32 @llvm.ctpop.i32(i32 %votes)
+  %wide = zext i32 %count to i64
+  ret i64 %wide
+}}
+declare i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+declare i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+declare ptr @fastnn_thread(i64, i64, i64, i64, i64)
+define ptx_kernel void @{ENTRY}(i64 %memory, i64 %table, i64 %count, i64 %size) {{
+  %block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+  %threads = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+  %within = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %first = mul i32 %block, %threads
+  %number = add i32 %first, %within
+  %thread = zext i32 %number to i64
+  call ptr @fastnn_thread(i64 %memory, i64 %table, i64 %count, i64 %size, i64 %thread) #0
+  ret void
+}}
+attributes #0 = {{ alwaysinline }}
+"""
+IN_PLACE = """
+define ptr @fastnn_frame(i64 %address) alwaysinline {
+  %pointer = call ptr @fastnn_pointer(i64 %address)
+  ret ptr %pointer
+}
+"""
+STAGED = """
+@staging = external addrspace(3) global [0 x i64], align 8
+define ptr @fastnn_frame(i64 %address) alwaysinline {
+  ret ptr addrspacecast (ptr addrspace(3) @staging to ptr)
+}
+"""
 
 
-@cache
-def _register(function: Callable[..., Any]) -> None:
-    overload(function, {"forceinline": True}, strict=False, target="cuda")(
-        lambda *arguments: function
+def frame_words(address: int) -> IntArray:
+    raise TypeError("frames exist only inside kernels")
+
+
+@define(frame_words)
+def _frame_words(address: Any) -> Any:
+    def emit(builder: Any, value: Any) -> Any:
+        pointer = call(builder, "fastnn_frame", I8.as_pointer(), value)
+        return builder.bitcast(pointer, I64.as_pointer())
+
+    return types.CPointer(types.int64), emit
+
+
+def ptx(body: Callable[[Any], None], layout: Layout, static: tuple[int, ...], staged: bool) -> str:
+    """A kernel `(memory, table, count, size)` for one shape. A block is one warp.
+
+    A `staged` kernel works on a copy of its frame in shared memory. It must be float64, where
+    every 32nd word is a thread's own, so that no thread waits for another's copying.
+    """
+    open_frame = define_opener(layout.frame, layout.form, static)
+
+    def thread(memory: int, table: int, count: int, size: int, number: int) -> None:
+        address, lane = memory + (number >> 5) * size, number & 31
+        home, copy = int_array(address), frame_words(address)
+        for word in range(lane, size * staged >> 3, 32):
+            copy[word] = home[word]
+        body(open_frame(address, table, lane))
+        for word in range(lane, size * staged >> 3, 32):
+            home[word] = copy[word]
+
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    nvptx = llvm.Target.from_triple("nvptx64-nvidia-cuda")
+    target = nvptx.create_target_machine(ARCHITECTURE, "+ptx70", opt=2, codemodel="small")
+    # Numba calls the entry out of line, which would hide from LLVM that the memory is global.
+    code = llvm_ir(thread, "fastnn_thread").replace("noinline", "alwaysinline")
+    return target.emit_assembly(
+        optimised(code, GPU_PRIMITIVES + (STAGED if staged else IN_PLACE), target, unroll=True)
     )
-
-
-def ptx(
-    body: Callable[[Any], None],
-    frame: type,
-    form: Format,
-    static: tuple[int, ...],
-    capability: tuple[int, int],
-) -> str:
-    """A kernel `(memory, table, count, size)` in which each warp runs one frame."""
-    open_frame, warp = define_opener(frame, form, static), form.stride
-
-    def entry(memory: int, table: int, count: int, size: int) -> None:
-        thread = cuda.grid(1)
-        if thread < count * warp:
-            body(open_frame(memory + thread // warp * size, table, thread % warp))
-
-    for function in faces.KERNEL_FUNCTIONS:
-        _register(function)
-    # numba-cuda asks the current device for each helper's capability, even when it is given.
-    device = SimpleNamespace(compute_capability=capability)
-    with patch("numba.cuda.dispatcher.get_current_device", lambda: device):
-        return cuda.compile_ptx(entry, (int64,) * 4, cc=capability)[0]

@@ -47,8 +47,9 @@ class FrameType(types.Type):
 
     def __init__(self, frame: type, form: Format) -> None:
         self.frame, self.form = frame, form
-        self.mask, table = LanesType("bool", form.width), I64.as_pointer()
-        self.llvm = ir.LiteralStructType([I8.as_pointer(), table, table, I64, self.mask.llvm])
+        self.mask = LanesType("bool", form.width)
+        memory, table = I8.as_pointer(), I64.as_pointer()
+        self.llvm = ir.LiteralStructType([memory, table, table, I64, self.mask.llvm])
         super().__init__(f"{frame.__name__}@{id(frame):x}({form.dtype}x{form.width}/{form.stride})")
 
 
@@ -58,10 +59,6 @@ class FrameType(types.Type):
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, numba_type.llvm)
-
-
-def on_gpu(builder: ir.IRBuilder) -> bool:
-    return builder.module.triple.startswith("nvptx")
 
 
 def pack(builder: ir.IRBuilder, struct: ir.Type, *members: ir.Value) -> ir.Value:
@@ -77,7 +74,7 @@ _OURS = (LanesType, VectorType, FrameType)
 
 
 def define(*functions: Any) -> Callable[[Definition], Definition]:
-    """Give `functions` a meaning in kernels, on the CPU and on CUDA alike.
+    """Give `functions` a meaning in kernels, for every back end.
 
     The definition takes the arguments' types, and returns None if they are not its own, or else
     the result's type and `emit(builder, *values)`. Unlike an overload, it compiles nothing.
