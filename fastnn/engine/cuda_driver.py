@@ -60,19 +60,28 @@ def is_finished(event: Any) -> bool:
 _functions: dict[str, Any] = {}
 
 
-def load(body: Callable[[Any], None], layout: Layout, name: str, static: tuple[int, ...]) -> Any:
+def load(
+    body: Callable[[Any], None], layout: Layout, name: str, static: tuple[int, ...], staged: bool
+) -> Any:
     def build() -> bytes:
         from fastnn.lanes.llvm.ptx import ptx
 
-        return ptx(body, layout, static).encode() + b"\0"
+        return ptx(body, layout, static, staged).encode() + b"\0"
 
-    identity = repr(("cuda", name, layout.form, static))
+    identity = repr(("cuda", name, layout.form, static, staged))
     if identity not in _functions:
         module = call("cuModuleLoadData", machine.cached(identity, build))
         _functions[identity] = call("cuModuleGetFunction", module, machine.ENTRY.encode())
+        if staged:
+            from cuda.bindings.driver import CUfunction_attribute as Attribute
+
+            most = Attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+            call("cuFuncSetAttribute", _functions[identity], most, layout.bytes)
     return _functions[identity]
 
 
-def launch(function: Any, blocks: int, threads: int, stream: Any, *arguments: int) -> None:
+def launch(
+    function: Any, blocks: int, threads: int, shared: int, stream: Any, *arguments: int
+) -> None:
     typed = (arguments, (ctypes.c_int64,) * len(arguments))
-    call("cuLaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, stream, typed, 0)
+    call("cuLaunchKernel", function, blocks, 1, 1, threads, 1, 1, shared, stream, typed, 0)

@@ -23,8 +23,10 @@ from fastnn.errors import FastnnError
 from fastnn.lanes.frames import Format, Layout
 
 WARP = 32
-WARPS_PER_BLOCK = 2
 WARPS_PER_PROCESSOR = 8
+# Shared memory answers far sooner, which is worth more than further warps once this many fit.
+LEAST_STAGED_WARPS = 2
+RESERVED_BYTES = 1024
 PAGE_BYTES = 192 << 20
 
 
@@ -73,7 +75,11 @@ class Gpu(Device):
         return array
 
     def arrange(self, job: Job) -> tuple[Format, int]:
-        resident = WARPS_PER_PROCESSOR * cuda_driver.attribute("MULTIPROCESSOR_COUNT")
+        room = cuda_driver.attribute("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR")
+        staged = room // (WARP * job.lane_bytes + RESERVED_BYTES)
+        self._stages = staged >= LEAST_STAGED_WARPS and job.work.batch.dtype == "float64"
+        warps = staged if self._stages else WARPS_PER_PROCESSOR
+        resident = warps * cuda_driver.attribute("MULTIPROCESSOR_COUNT")
         fitting = call("cuMemGetInfo")[0] // 2 // (WARP * job.lane_bytes)
         if not fitting:
             raise FastnnError(f"--device cuda: {WARP} of these trials do not fit the GPU's memory")
@@ -93,14 +99,16 @@ class Gpu(Device):
         return math.nan
 
     def compile(self, job: Job) -> Any:
-        return cuda_driver.load(job.body, job.layout, job.kernel_name, job.static_table)
+        return cuda_driver.load(
+            job.body, job.layout, job.kernel_name, job.static_table, self._stages
+        )
 
     def start(self, jobs: Sequence[Job]) -> None:
         (job,) = jobs
         self._job = job
         call("cuStreamSynchronize", self._copies)
         call("cuEventRecord", self._began, self._launches)
-        grid = -(-job.n_frames // WARPS_PER_BLOCK), WARP * WARPS_PER_BLOCK
+        grid = job.n_frames, WARP, job.layout.bytes * self._stages
         arguments = job.memory.address, job.tables[0].address, job.n_frames, job.layout.bytes
         cuda_driver.launch(job.kernel, *grid, self._launches, *arguments)
         call("cuEventRecord", self._ended, self._launches)

@@ -20,7 +20,7 @@ from fastnn.lanes.faces import (
 from fastnn.lanes.frames import Static
 from fastnn.network.initial import GIVEN, initialise
 from fastnn.network.passes import Rows
-from fastnn.rules.trial import CONVERGED, PER_WEIGHT, Trial
+from fastnn.rules.trial import CONVERGED, Trial
 
 VACANT, READY, PROBING = range(3)
 NEVER = 2**62
@@ -72,7 +72,7 @@ class Loop:
     validation_loss: Lanes
     best_loss: Lanes
     best_epoch: Ints
-    best_w: Annotated[Vector, PER_WEIGHT]
+    best_w: Annotated[Vector, Size(lambda shape: shape.n_weights * shape.validates)]
 
     order: Annotated[IntVector, Size(lambda shape: shape.n_visits)]
     """Where each pattern of this epoch starts in `patterns`."""

@@ -22,6 +22,7 @@ TUNING = ("turn_cost", "narrow")
 class LoopShape(Shape):
     n_carried: int = 0
     n_visits: int = 0
+    validates: bool = False
 
 
 def _is_shuffled(batch: Batch) -> bool:
@@ -36,7 +37,7 @@ def loop_shape(batch: Batch) -> LoopShape:
         if not field.is_scratch
     )
     visits = shape.n_patterns if _is_shuffled(batch) else 0
-    return LoopShape(shape.network, shape.n_patterns, shape.dtype, carried, visits)
+    return LoopShape(shape.network, shape.n_patterns, shape.dtype, carried, visits, batch.validates)
 
 
 def lane_bytes(batch: Batch) -> int:

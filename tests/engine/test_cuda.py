@@ -30,7 +30,7 @@ def test_rule_compiles_to_ptx_with_nothing_fused_unasked(rule, dtype):
     (batch,) = experiment("xor", rule=rule, dtype=dtype).batches
     body, frame = trial_loop(batch.update, batch.rule.params)
     layout = Layout(frame, setup.loop_shape(batch), Format(dtype, 1, 32))
-    code = ptx(body, layout, layout.static_table(setup.shared_fields(batch)))
+    code = ptx(body, layout, layout.static_table(setup.shared_fields(batch)), rule == "bp")
     used = set(re.findall(r"\b((?:add|sub|mad|fma|div|rcp|sqrt)[.\w]*)\.f(?:32|64)\b", code))
     # Only a sum without a rounding mode can be fused with a product.
     assert {"add.rn", "fma.rn", "div.rn"} <= used

@@ -31,7 +31,7 @@ class Driver:
         return None
 
 
-def launch(kernel, blocks, threads, stream, memory, table, count, size):
+def launch(kernel, blocks, threads, shared, stream, memory, table, count, size):
     for thread in range(min(blocks * threads, count * gpu.WARP)):
         warp, lane = divmod(thread, gpu.WARP)
         kernel(memory + warp * size + 8 * lane, table, 1, 0)
