@@ -29,12 +29,12 @@ CHECKS = [
     ("sine", DataOptions(), IRIS | {"rule": "lm", "init": "nguyen-widrow", "dtype": "float32"}),
     ("xor", DataOptions(), {"rule": "bp", "activation": "relu", "dtype": "float32"}),
 ]
-# Workload, rule, and the trials that fastnn and JAX run.
+# Workload, rule, and the trials that both contenders run.
 RACES = (
-    ("xor", "bp", 4**12, 4**11),
-    ("xor", "cg", 4**11, 4**10),
-    ("xor", "hinf", 4**12, 4**11),
-    ("iris14", "bp", 4**9, 4**8),
+    ("xor", "bp", 4**12),
+    ("xor", "cg", 4**11),
+    ("xor", "hinf", 4**12),
+    ("iris14", "bp", 4**8),
 )
 
 
@@ -94,7 +94,7 @@ def _time_jax(workload: Workload, rule: str, trials: int) -> dict:
         epochs, seconds = train(starts)
         timings.append((seconds, epochs.mean()))
     seconds, mean_epochs = min(timings)
-    return {"jax_trials": trials, "jax_seconds": seconds, "jax_mean_epochs": mean_epochs}
+    return {"jax_seconds": seconds, "jax_mean_epochs": mean_epochs}
 
 
 @click.command()
@@ -120,11 +120,11 @@ def main(sections: tuple[str, ...], path: Path | None) -> None:
                 report(row)
     if "time" in sections:
         report(_time_fastnn(WORKLOADS["xor"], "bp", 10**8))
-    for name, rule, trials, jax_trials in RACES if {"time", "jax"} & set(sections) else ():
+    for name, rule, trials in RACES if {"time", "jax"} & set(sections) else ():
         row = _time_fastnn(WORKLOADS[name], rule, trials)
         if "jax" in sections:
-            row |= _time_jax(WORKLOADS[name], rule, jax_trials)
-            row["ratio"] = (trials / row["seconds"]) / (jax_trials / row["jax_seconds"])
+            row |= _time_jax(WORKLOADS[name], rule, trials)
+            row["ratio"] = row["jax_seconds"] / row["seconds"]
         report(row)
     if not all(row.get("same_bits", True) for row in rows):
         raise click.ClickException("the GPU and the CPU disagree")

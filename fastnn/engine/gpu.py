@@ -1,5 +1,6 @@
 """The CUDA back end: one thread a trial, and one warp a frame, so that accesses coalesce."""
 
+import ctypes
 import math
 import time
 import weakref
@@ -27,12 +28,14 @@ WARPS_PER_PROCESSOR = 8
 # Shared memory answers far sooner, which is worth more than further warps once this many fit.
 LEAST_STAGED_WARPS = 2
 RESERVED_BYTES = 1024
+PINNED_BYTES = 1 << 20
+_spare_pinned: dict[int, list[int]] = {}
 PAGE_BYTES = 192 << 20
 
 
 class GpuArray(Array):
     def __init__(self, host: NDArray[Any], stream: Any) -> None:
-        self.host, self._stream = host, stream
+        self.host, self._stream, self._is_pinned = host, stream, False
         self.address = int(call("cuMemAllocAsync", max(host.nbytes, 1), stream))
         weakref.finalize(self, _free, self.address, stream).atexit = False
 
@@ -41,11 +44,23 @@ class GpuArray(Array):
         call("cuMemcpyHtoDAsync", self.address, source, self.host.nbytes, self._stream)
 
     def download(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+        if self.host.nbytes >= PINNED_BYTES and not self._is_pinned:
+            self.host, self._is_pinned = _pinned_like(self.host), True
         rows = self.host[start:stop]
         source = self.address + start * self.host.strides[0]
         call("cuMemcpyDtoHAsync", rows.ctypes.data, source, rows.nbytes, self._stream)
         call("cuStreamSynchronize", self._stream)
         return rows
+
+
+def _pinned_like(array: NDArray[Any]) -> NDArray[Any]:
+    """Page-locked memory takes a copy several times faster. It is slow to get, so it is reused."""
+    size = 1 << (array.nbytes - 1).bit_length()
+    spare = _spare_pinned.setdefault(size, [])
+    address = spare.pop() if spare else int(call("cuMemHostAlloc", size, 0))
+    memory = (ctypes.c_byte * size).from_address(address)
+    weakref.finalize(memory, spare.append, address)
+    return np.frombuffer(memory, array.dtype, array.size).reshape(array.shape)
 
 
 def _free(address: int, stream: Any) -> None:
@@ -77,13 +92,15 @@ class Gpu(Device):
     def arrange(self, job: Job) -> tuple[Format, int]:
         room = cuda_driver.attribute("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR")
         staged = room // (WARP * job.lane_bytes + RESERVED_BYTES)
-        self._stages = staged >= LEAST_STAGED_WARPS and job.work.batch.dtype == "float64"
+        batch, self.budget = job.work.batch, 1
+        # Searches store little, and gain more from further warps.
+        suits = batch.dtype == "float64" and batch.update.judge is None
+        self._stages = suits and staged >= LEAST_STAGED_WARPS
         warps = staged if self._stages else WARPS_PER_PROCESSOR
         resident = warps * cuda_driver.attribute("MULTIPROCESSOR_COUNT")
         fitting = call("cuMemGetInfo")[0] // 2 // (WARP * job.lane_bytes)
         if not fitting:
             raise FastnnError(f"--device cuda: {WARP} of these trials do not fit the GPU's memory")
-        batch, self.budget = job.work.batch, 1
         # A page holds two trials for each thread, and large networks must not swell it.
         paged = 2 * PAGE_BYTES // (WARP * trial_bytes(batch.network.n_weights, batch.dtype))
         frames = min(resident, fitting, max(paged, 1), -(-len(job.work) // WARP))

@@ -30,7 +30,7 @@ GUARD = 1e-12
 
 
 def default_rate(settings: Settings, shape: Shape) -> float:
-    return (8.0 if shape.network.output_activation == "logistic" else 0.4) / shape.n_patterns
+    return (45.0 if shape.network.output_activation == "logistic" else 0.4) / shape.n_patterns
 
 
 RATE = Depends("from the rows and the output units", default_rate)
