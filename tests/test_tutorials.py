@@ -12,7 +12,6 @@ from fastnn.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TO_COME = {"rules.md", "scaling.md", "performance.md"}
 BLOCK = re.compile(r"(?:Save this as `(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -68,8 +67,6 @@ def test_the_array_example_runs():
 def test_relative_links_resolve(page):
     for target, heading in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
         path = page.parent / target if target else page
-        if path.name in TO_COME:
-            continue
         assert path.exists(), target
         if heading:
             titles = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
