@@ -60,7 +60,7 @@ def _pinned_like(array: NDArray[Any]) -> NDArray[Any]:
     address = spare.pop() if spare else int(call("cuMemHostAlloc", size, 0))
     memory = (ctypes.c_byte * size).from_address(address)
     weakref.finalize(memory, spare.append, address)
-    return np.frombuffer(memory, array.dtype, array.size).reshape(array.shape)
+    return np.frombuffer(memoryview(memory), array.dtype, array.size).reshape(array.shape)
 
 
 def _free(address: int, stream: Any) -> None:
