@@ -74,6 +74,14 @@ def _refuse_repeats(command: click.Command, ctx: click.Context, args: list[str])
             raise click.UsageError(f"{option.opts[-1]} is given {count} times; give it once.", ctx)
 
 
+def _exit_if_interrupted(unraisable: Any) -> None:
+    """Ctrl-C that lands in a finaliser would be printed as a traceback, and then ignored."""
+    if issubclass(unraisable.exc_type, KeyboardInterrupt):
+        click.echo("Interrupted.", err=True)
+        os._exit(SIGNALLED + signal.SIGINT)
+    sys.__unraisablehook__(unraisable)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -100,6 +108,7 @@ class _Commands(click.Group):
             return super().make_context(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
+        sys.unraisablehook = _exit_if_interrupted
         with _errors_as_one_line():
             return super().invoke(ctx)
 
