@@ -1,6 +1,6 @@
 """What the engine is asked to run."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -88,6 +88,10 @@ class Batch:
     @cached_property
     def shape(self) -> Shape:
         return Shape(self.network, len(self.patterns.parts["train"][0]), self.dtype)
+
+    @cached_property
+    def turn_cost(self) -> float:
+        return self.update.turn_cost(replace(self.shape, form=self.update.form))
 
     @property
     def validates(self) -> bool:

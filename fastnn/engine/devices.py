@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.engine.batch import NO_LIMIT
+from fastnn.engine.batch import NO_LIMIT, Batch
 from fastnn.lanes import machine
 from fastnn.lanes.frames import Format, Layout
 
@@ -19,6 +19,7 @@ ROUND_SECONDS = 0.1
 PAGE_BYTES = 2 << 20
 # Below this many multiplications a pass, a narrow kernel saves less time than it takes to compile.
 HEAVY_PASS = 20_000
+MANY_WEIGHTS = 100
 CACHE_BYTES = 1 << 20
 MEMORY_BYTES = 4 << 30
 
@@ -86,7 +87,7 @@ class Cpu(Device):
         batch, trials = job.work.batch, len(job.work)
         register = machine.register_lanes(batch.dtype)
         lane_bytes = job.lane_bytes
-        width = register if batch.update.narrow else 2 * register
+        width = register * _registers(batch)
         if batch.network.n_weights * batch.shape.n_patterns > HEAVY_PASS:
             share = -(-trials // self.threads)
             if share <= register or width * lane_bytes > CACHE_BYTES:
@@ -132,6 +133,14 @@ class Cpu(Device):
     def close(self) -> None:
         self.pause.host[0] = self.cancel.host[0] = 1
         self._pool.shutdown(cancel_futures=True)
+
+
+def _registers(batch: Batch) -> int:
+    """A second register hides short loops' waits, but takes cache and keeps more lanes waiting."""
+    update, shape = batch.update, batch.shape
+    dear_turns = update.judge is not None and batch.turn_cost > 3
+    large = shape.n_weights > MANY_WEIGHTS and not update.learn
+    return 1 if update.heavy or dear_turns or large else 2
 
 
 def _timed_call(job: "Job", frame: int) -> float:

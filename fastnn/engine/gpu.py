@@ -116,9 +116,8 @@ class Gpu(Device):
         return math.nan
 
     def compile(self, job: Job) -> Any:
-        return cuda_driver.load(
-            job.body, job.layout, job.kernel_name, job.static_table, self._stages
-        )
+        static = job.layout.static_table(job.shared)
+        return cuda_driver.load(job.body, job.layout, job.kernel_name, static, self._stages)
 
     def start(self, jobs: Sequence[Job]) -> None:
         (job,) = jobs

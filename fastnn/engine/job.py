@@ -15,7 +15,6 @@ from fastnn.engine.loop import trial_loop
 from fastnn.engine.pages import ROWS, Page, trial_bytes
 from fastnn.engine.results import Results
 from fastnn.engine.scoring import scores
-from fastnn.lanes.frames import Layout
 
 LOG_BYTES = 16 << 20
 PAGES_AHEAD = 3
@@ -26,11 +25,11 @@ class Job:
     def __init__(self, work: Work, device: Device, block: int | None, scratch: Path | None) -> None:
         batch = work.batch
         self.work, self.device = work, device
-        self.body, frame = trial_loop(batch.update, batch.rule.params)
+        self.body = trial_loop(batch.update, batch.rule.params)[0]
         self.kernel_name = setup.kernel_name(batch)
         self.lane_bytes = setup.lane_bytes(batch)
         form, self.n_frames = device.arrange(self)
-        self.layout = Layout(frame, setup.loop_shape(batch), form)
+        self.layout = setup.layout(batch, form)
         self.memory = device.allocate(self.layout, self.n_frames)
         self.seconds = 0.0
         self.pages: deque[Page] = deque()
@@ -54,7 +53,7 @@ class Job:
             "loop.log_capacity": capacity,
             "loop.log_row": row,
         }
-        self.static_table = self.layout.static_table(shared)
+        self.shared = shared
         self.kernel = device.compile(self)
         self._arrays = {k: device.share(v) for k, v in shared.items() if isinstance(v, np.ndarray)}
         values = {k: self._arrays[k].address if k in self._arrays else v for k, v in shared.items()}
@@ -142,9 +141,10 @@ class Job:
 
     def lane_occupancy(self) -> float:
         """Useful lane time over all lane time, with a turn priced in probes."""
-        cost = self.work.batch.update.turn_cost
+        cost = self.work.batch.turn_cost
         useful = cost * self._lanes("useful_turns").sum() + self._lanes("useful_probes").sum()
-        return float(useful / (cost * self._lanes("turns").sum() + self._lanes("probes").sum()))
+        spent = cost * self._lanes("turns").sum() + self._lanes("probes").sum()
+        return float(useful / spent) if spent else 1.0
 
     def _history(self, page: Page, cut: slice) -> History:
         return self._sorter.take(int(page.counts.host[-1, cut].sum()) if self._logs.size else 0)

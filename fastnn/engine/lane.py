@@ -22,7 +22,8 @@ from fastnn.network.initial import GIVEN, initialise
 from fastnn.network.passes import Rows
 from fastnn.rules.trial import CONVERGED, Trial
 
-VACANT, READY, PROBING = range(3)
+# A lane is READY for the test for stopping, and once it has passed, is GOING on to its step.
+VACANT, READY, GOING, PROBING = range(4)
 NEVER = 2**62
 # Entries of `Loop.control`, which the host sets between calls.
 HEAD, CLAIM, MORE, BUDGET = range(4)
@@ -95,7 +96,8 @@ class Loop:
     seed: int
     control: IntArray
     pause: IntArray
-    quorum: int
+    wait: int
+    """Probes that each lane may idle for between turns, in hundredths."""
     turns: Ints
     probes: Ints
     useful_turns: Ints

@@ -6,6 +6,7 @@ from typing import Any
 
 from fastnn.engine.lane import (
     BUDGET,
+    GOING,
     MORE,
     NEVER,
     PROBING,
@@ -24,12 +25,12 @@ from fastnn.lanes.faces import active, count_lanes, gather, lane_bits, lowest_bi
 from fastnn.lanes.frames import Alias
 from fastnn.network.passes import cancelled
 from fastnn.rules.definition import Update, nothing
-from fastnn.rules.trial import PENDING, Trial, loss_at
+from fastnn.rules.trial import PENDING, Trial
 
 
 @kernel
-def _stop_or_go(loop: Loop, carried: Vector) -> Mask:
-    """Record and hand in what is due, and return the lanes that go on to another epoch."""
+def _stop(loop: Loop, carried: Vector) -> Mask:
+    """Record and hand in what is due, and return the lanes whose trials have ended."""
     ready = loop.phase == READY
     status = outcome(only(loop, ready), carried)
     ended = ready & (status != PENDING)
@@ -44,7 +45,7 @@ def _stop_or_go(loop: Loop, carried: Vector) -> Mask:
     while bits:
         finish(one_lane(loop, lowest_bit(bits)))
         bits &= bits - 1
-    return ready & ~ended
+    return ended
 
 
 @kernel
@@ -82,11 +83,12 @@ def trial_loop(update: Update, params: type) -> tuple[Callable[[Any], None], typ
     start, evaluate, step = update.start, update.evaluate, update.step
     learn, propose, judge = update.learn or nothing, update.propose, update.judge or _accept
     learns, judges, jacobian = update.learn is not None, update.judge is not None, update.jacobian
+    measure, heavy = update.measure, update.heavy
 
     @kernel
     def train(run: Any) -> None:
         loop = run.loop
-        dry = False
+        dry, idle = False, 0
         for _ in range(loop.control[BUDGET]):
             if peek(loop.pause):
                 return
@@ -110,34 +112,50 @@ def trial_loop(update: Update, params: type) -> tuple[Callable[[Any], None], typ
                 if not any_lane(loop.phase != VACANT):
                     return
 
-            ready = loop.phase == READY
-            busy = count_lanes(loop.phase != VACANT)
-            if not judges or (100 * count_lanes(ready) >= loop.quorum * busy and any_lane(ready)):
-                # Without a judge all lanes move together, so no store needs a mask: a vacant
-                # lane only trains on, unheeded, until it is refilled.
-                now = only(run, ready) if judges else run
-                loop.turns += 1
-                only(loop, ready).useful_turns += 1
+            # Lanes end their searches at different times, and a turn costs the same however few
+            # take it. So they wait for each other, and the longer the dearer a turn is.
+            waiting = (loop.phase == READY) | (loop.phase == GOING)
+            busy = count_lanes(loop.phase != VACANT)  # also brings a GPU's warp back in step
+            if judges:
+                idle += 100 * count_lanes(waiting)
+                probing = count_lanes(loop.phase == PROBING)
+                if probing and idle < loop.wait * busy:
+                    waiting &= ~waiting
+                else:
+                    idle = 0
+
+            going = waiting
+            if any_lane(waiting):
+                # Where all lanes move together no store needs a mask: a vacant lane only trains
+                # on, unheeded, until it is refilled.
+                now = only(run, loop.phase == READY) if judges or heavy else run
                 evaluate(now.loop.at, now.p, now.s)
-                going = _stop_or_go(now.loop, now.carried)
-                if any_lane(going):
-                    now = only(run, going) if judges else run
-                    at = now.loop.at
-                    step(at, now.p, now.s)
-                    if learns:
-                        _order_patterns(loop, going)
-                        for visit in range(loop.n_visits):
-                            if cancelled(at.tiles):
-                                return
-                            _show_pattern(loop, visit)
-                            learn(at, now.p, now.s)
-                        if jacobian:
-                            at.jacobian_passes += 1
-                        else:
-                            at.gradient_passes += 1
-                    at.epoch += 1
-                    if judges:
-                        now.loop.phase = fill(loop.phase, PROBING)
+                going &= ~_stop(now.loop, now.carried)
+            if heavy and count_lanes(waiting & ~going):
+                only(loop, going).phase = fill(loop.phase, GOING)
+                idle = NEVER
+                continue
+
+            if any_lane(going):
+                now = only(run, going) if judges else run
+                at = now.loop.at
+                loop.turns += 1
+                only(loop, going).useful_turns += 1
+                step(at, now.p, now.s)
+                if learns:
+                    _order_patterns(loop, going)
+                    for visit in range(loop.n_visits):
+                        if cancelled(at.tiles):
+                            return
+                        _show_pattern(loop, visit)
+                        learn(at, now.p, now.s)
+                    if jacobian:
+                        at.jacobian_passes += 1
+                    else:
+                        at.gradient_passes += 1
+                at.epoch += 1
+                if judges or heavy:
+                    only(loop, going).phase = fill(loop.phase, PROBING if judges else READY)
 
             if judges and count_lanes(loop.phase == PROBING) and any_lane(loop.phase == PROBING):
                 now = only(run, loop.phase == PROBING)
@@ -145,7 +163,7 @@ def trial_loop(update: Update, params: type) -> tuple[Callable[[Any], None], typ
                 loop.probes += 1
                 now.loop.useful_probes += 1
                 propose(at, now.p, now.s)
-                accepted = judge(at, now.p, now.s, loss_at(at, at.probe))
+                accepted = judge(at, now.p, now.s, measure(at, now.p, now.s))
                 now.loop.phase = select(accepted, READY, loop.phase)
 
     return train, frame

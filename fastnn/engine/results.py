@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-NUMERICS_VERSION = 1
+NUMERICS_VERSION = 2
 """Raised whenever a change alters the bits of any result."""
 
 STATUS_NAMES = ("pending", "converged", "capped", "diverged", "stalled", "early_stopped")

@@ -1,6 +1,7 @@
 """From a batch to the shared fields and the sizes of the trial loop's frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from fastnn.network import Shape
 from fastnn.network.tables import Shared, net_fields, prefixed
 from fastnn.rules.parameters import Choice
 
-TUNING = ("turn_cost", "narrow")
+TUNING = ("turn_cost", "form")
 """Fields of an update that change how it is run, and not its code."""
 
 
@@ -29,21 +30,35 @@ def _is_shuffled(batch: Batch) -> bool:
     return batch.update.learn is not None and batch.choices.get("order", "shuffled") == "shuffled"
 
 
-def loop_shape(batch: Batch) -> LoopShape:
-    shape = batch.shape
-    carried = sum(
+@lru_cache
+def _carried(state: type, shape: Shape) -> int:
+    return sum(
         field.length(shape) * (TILE if field.kind is Tiles else 1)
-        for field in leaves(batch.update.state).values()
-        if not field.is_scratch
+        for field in leaves(state).values()
+        if not (field.is_scratch or field.is_derived)
     )
-    visits = shape.n_patterns if _is_shuffled(batch) else 0
-    return LoopShape(shape.network, shape.n_patterns, shape.dtype, carried, visits, batch.validates)
+
+
+def loop_shape(batch: Batch) -> LoopShape:
+    shape = replace(batch.shape, form=batch.update.form)
+    return LoopShape(
+        **vars(shape),
+        n_carried=_carried(batch.update.state, shape),
+        n_visits=shape.n_patterns if _is_shuffled(batch) else 0,
+        validates=batch.validates,
+    )
+
+
+_layout = lru_cache(Layout)
+
+
+def layout(batch: Batch, form: Format) -> Layout:
+    return _layout(trial_loop(batch.update, batch.rule.params)[1], loop_shape(batch), form)
 
 
 def lane_bytes(batch: Batch) -> int:
     """The memory that one running trial takes."""
-    frame = trial_loop(batch.update, batch.rule.params)[1]
-    return Layout(frame, loop_shape(batch), Format(batch.dtype, 1, 1)).bytes
+    return layout(batch, Format(batch.dtype, 1, 1)).bytes
 
 
 def kernel_name(batch: Batch) -> str:
@@ -81,7 +96,7 @@ def shared_fields(batch: Batch) -> Shared:
         "settings": np.column_stack(columns).astype(batch.dtype),
         "n_params": len(own),
         "seed": batch.seed,
-        "quorum": round(100 * batch.update.quorum),
+        "wait": round(25 * batch.turn_cost**2),
     }
     if batch.validates:
         loop |= prefixed("validation", batch.patterns.tiled("validation", batch.dtype))

@@ -22,9 +22,11 @@ def _short(value: float) -> str:
 def _texts(values: Any, write: Callable[[Any], str]) -> Text:
     if isinstance(values, str):
         return values
+    values = np.ravel(values)
+    if (values == values[0]).all():
+        return write(values[0].item())
     distinct, inverse = np.unique(values, return_inverse=True)
-    texts = np.array([write(value) for value in distinct.tolist()], object)
-    return texts[0] if len(texts) == 1 else texts[inverse]
+    return np.array([write(value) for value in distinct.tolist()], object)[inverse]
 
 
 def spec(name: str, params: Mapping[str, Any], write: Callable[[float], str] = number_text) -> Text:

@@ -27,15 +27,21 @@ ROUND_SINGLE = 1.5 * 2**23 + 127
 
 
 @kernel
-def _power_of_two(x: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """`2^x = scale * (even + r * odd) / (even - r * odd)`, as (scale, even, odd, r).
+def largest_power(like: Lanes) -> float:
+    """The square of 2 to this power is still a normal number. The functions below stop there."""
+    return 60.0 if is_single(like) else 500.0
 
-    `x` is clamped where the square of the result is still a normal number.
-    """
+
+@kernel
+def clamp(x: Lanes, limit: float) -> Lanes:
+    return at_most(at_least(x, -limit), limit)
+
+
+@kernel
+def _power_of_two(x: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """`2^x = scale * (even + r * odd) / (even - r * odd)`, as (scale, even, odd, r)."""
     single = is_single(x)
-    limit = 60.0 if single else 500.0
     rounder = ROUND_SINGLE if single else ROUND_DOUBLE
-    x = at_most(at_least(x, -limit), limit)
     biased = x + rounder
     r = x - (biased - rounder)
     r2 = r * r
@@ -52,22 +58,22 @@ def _power_of_two(x: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
 
 @kernel
 def exp(x: Lanes) -> Lanes:
-    scale, even, odd, r = _power_of_two(x * LOG2_E)
+    scale, even, odd, r = _power_of_two(clamp(x * LOG2_E, largest_power(x)))
     return scale * (fma(r, odd, even) / fma(-r, odd, even))
 
 
 @kernel
-def logistic(a: Lanes, slope: Lanes) -> Lanes:
-    """Of `slope * a`. One division serves the exponential too."""
-    scale, even, odd, r = _power_of_two(a * (slope * -LOG2_E))
+def logistic_of_power(x: Lanes) -> Lanes:
+    """`1 / (1 + 2^x)`, for a clamped `x`. One division serves the exponential too."""
+    scale, even, odd, r = _power_of_two(x)
     below = fma(-r, odd, even)
     return below / fma(scale, fma(r, odd, even), below)
 
 
 @kernel
-def tanh(a: Lanes, slope: Lanes) -> Lanes:
-    """The same for tanh, arranged so that nothing cancels near 0."""
-    scale, even, odd, r = _power_of_two(a * (slope * (2.0 * LOG2_E)))
+def tanh_of_power(x: Lanes) -> Lanes:
+    """`(2^x - 1) / (2^x + 1)` likewise, arranged so that nothing cancels near 0."""
+    scale, even, odd, r = _power_of_two(x)
     below, above, odd = scale - 1.0, scale + 1.0, r * odd
     return fma(below, even, above * odd) / fma(above, even, below * odd)
 

@@ -11,12 +11,19 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Frame = TypeVar("Frame")
 
 KERNEL_FUNCTIONS: list[Callable[..., Any]] = []
+CALLED_FUNCTIONS: list[Callable[..., Any]] = []
 
 
 def kernel(function: Function) -> Function:
     """Mark a function as kernel code, to be compiled into the kernels that call it."""
     KERNEL_FUNCTIONS.append(function)
     return function
+
+
+def called_kernel(function: Function) -> Function:
+    """Kernel code that a CPU calls and does not inline, so that its loop has every register."""
+    CALLED_FUNCTIONS.append(function)
+    return kernel(function)
 
 
 class Mask(Protocol):
@@ -204,8 +211,8 @@ def untiled(vector: Vector) -> Vector:
     return _compiled_only()
 
 
-def tile_size(vector: Vector) -> int:
-    """`TILE` for a vector of tiles, and 1 for any other."""
+def in_registers(scratch: Vector, count: int) -> tuple[Vector, int]:
+    """`count` elements as pieces of one register, for work that is the same in every lane."""
     return _compiled_only()
 
 
@@ -225,6 +232,11 @@ def scalar(x: Any) -> Any:
 
 def is_single(like: Lanes) -> bool:
     """Whether the kernel is float32: a constant when compiled."""
+    return _compiled_only()
+
+
+def two_fit(tile: Lanes) -> bool:
+    """Whether two of these leave half the registers free: a constant when compiled."""
     return _compiled_only()
 
 

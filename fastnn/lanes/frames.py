@@ -39,6 +39,13 @@ class Size:
     of: Callable[[Any], int]
 
 
+@dataclass(frozen=True)
+class FromShape:
+    """The value of a `Static` field, so that kernels and sizes share one formula."""
+
+    of: Callable[[Any], int]
+
+
 class Scratch:
     """Marks a field that carries nothing from one step to the next: its stores are not masked."""
 
@@ -76,6 +83,10 @@ class Field(NamedTuple):
     def has_size(self) -> bool:
         return any(isinstance(note, Size) for note in self.notes)
 
+    @property
+    def is_derived(self) -> bool:
+        return any(isinstance(note, FromShape) for note in self.notes)
+
     def length(self, shape: Any) -> int:
         return next((note.of(shape) for note in self.notes if isinstance(note, Size)), 1)
 
@@ -112,6 +123,12 @@ class Layout:
         self.frame, self.form = frame, form
         self.offsets: dict[str, int] = {}
         self._ends: dict[str, int] = {}
+        self._derived = {
+            path: int(note.of(shape))
+            for path, field in leaves(frame).items()
+            for note in field.notes
+            if isinstance(note, FromShape)
+        }
         per_trial = [item for item in leaves(frame).items() if item[1].kind in PER_TRIAL]
         # Integers go first, where they are aligned whatever the precision.
         per_trial.sort(key=lambda item: (not _is_integer(item[1]), item[1].is_scratch))
@@ -140,7 +157,7 @@ class Layout:
         """The frame's table, given the value of each shared field. Those not given are 0."""
         known = leaves(self.frame)
         table = [0] * len(known)
-        for path, value in {**self.offsets, **shared}.items():
+        for path, value in {**self.offsets, **self._derived, **shared}.items():
             entry = known[path].entry
             if known[path].kind is faces.IntTuple:
                 table[entry] = len(table) - entry

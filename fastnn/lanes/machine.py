@@ -51,6 +51,10 @@ def register_lanes(dtype: str) -> int:
     return bits // (32 if dtype == "float32" else 64)
 
 
+def register_count() -> int:
+    return 32 if {"+avx512f", "+neon"} & set(processor()[1].split(",")) else 16
+
+
 def target_machine() -> Any:
     import llvmlite.binding as llvm
 

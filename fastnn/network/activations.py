@@ -1,21 +1,44 @@
-"""Activations and their derivatives, applied to a whole layer in place."""
+"""Activations and their derivatives.
+
+A unit's sum is first scaled and clamped into the activation's *argument*, where the sum is made.
+The costly rest is the same in every lane, and runs a register at a time, its constants at hand.
+"""
+
+import math
 
 from fastnn.lanes import Lanes, Vector, at_least, fill, fma, kernel, select
-from fastnn.lanes.elementary import exp, logistic, tanh
-from fastnn.lanes.faces import tile_size, untiled
+from fastnn.lanes.elementary import LOG2_E, exp, largest_power, logistic_of_power, tanh_of_power
+from fastnn.lanes.faces import called_kernel, in_registers
 from fastnn.network.shape import LOGISTIC, RELU, SOFTMAX, SOFTSIGN, TANH
 
 
 @kernel
-def activate(kind: int, slope: Lanes, z: Vector, units: int) -> None:
-    # A pattern at a time: a whole tile's temporaries would not fit in the registers.
-    each, count = untiled(z), units * tile_size(z)
+def argument_form(kind: int, slope: Lanes) -> tuple[Lanes, float]:
+    """The scale and the limit that turn a sum into an argument."""
+    if kind <= TANH:
+        return slope * (-LOG2_E if kind == LOGISTIC else 2.0 * LOG2_E), largest_power(slope)
+    return fill(slope, 1.0), math.inf
+
+
+@called_kernel
+def _exponentiate(kind: int, z: Vector, units: int) -> None:
+    each, count = in_registers(z, units)
     if kind == LOGISTIC:
         for j in range(count):
-            each[j] = logistic(each[j], slope)
+            each[j] = logistic_of_power(each[j])
     elif kind == TANH:
         for j in range(count):
-            each[j] = tanh(each[j], slope)
+            each[j] = tanh_of_power(each[j])
+    else:
+        for j in range(count):
+            each[j] = exp(each[j])
+
+
+@kernel
+def activate(kind: int, z: Vector, units: int) -> None:
+    """Turn a layer's arguments into its outputs."""
+    if kind <= TANH:
+        _exponentiate(kind, z, units)
     elif kind == RELU:
         for j in range(units):
             z[j] = at_least(z[j], 0.0)
@@ -29,8 +52,7 @@ def activate(kind: int, slope: Lanes, z: Vector, units: int) -> None:
         total = fill(z, 0.0)
         for j in range(units):
             z[j] -= largest
-        for j in range(count):
-            each[j] = exp(each[j])
+        _exponentiate(kind, z, units)
         for j in range(units):
             total += z[j]
         share = 1.0 / total
@@ -39,18 +61,15 @@ def activate(kind: int, slope: Lanes, z: Vector, units: int) -> None:
 
 
 @kernel
-def times_derivative(kind: int, slope: Lanes, z: Vector, delta: Vector, units: int) -> None:
-    """`delta *= g'`, from the outputs `z`. Softmax has none: cross-entropy cancels it."""
+def times_derivative(kind: int, slope: Lanes, z: Vector, unit: int, x: Lanes) -> Lanes:
+    """`x * g'`, from the unit's output. Softmax has none: cross-entropy cancels it."""
     if kind == LOGISTIC:
-        for j in range(units):
-            delta[j] *= slope * fma(-z[j], z[j], z[j])
-    elif kind == TANH:
-        for j in range(units):
-            delta[j] *= slope * fma(-z[j], z[j], 1.0)
-    elif kind == RELU:
-        for j in range(units):
-            delta[j] = select(z[j] > 0.0, delta[j], 0.0)
-    elif kind == SOFTSIGN:
-        for j in range(units):
-            room = 1.0 - abs(z[j])
-            delta[j] *= room * room
+        return x * (slope * fma(-z[unit], z[unit], z[unit]))
+    if kind == TANH:
+        return x * (slope * fma(-z[unit], z[unit], 1.0))
+    if kind == RELU:
+        return select(z[unit] > 0.0, x, 0.0)
+    if kind == SOFTSIGN:
+        room = 1.0 - abs(z[unit])
+        return x * (room * room)
+    return x

@@ -13,7 +13,8 @@ from fastnn.errors import InputError
 from fastnn.lanes import TILE, Lanes, Size, Vector, dot, fma, kernel, select
 from fastnn.lanes.faces import tail, unstack
 from fastnn.network.layers import differentiate_output, outputs_of, write_rows
-from fastnn.network.passes import inputs_of, measure_tile, objective, sweep_rows
+from fastnn.network.line import Line, draw_line, measure_on_line
+from fastnn.network.passes import inputs_of, measure, measure_tile, objective, sweep_rows
 from fastnn.network.shape import Network, Shape, padded
 from fastnn.network.stacks import Evaluation, pass_fields, run_stack
 from fastnn.network.tables import prefixed, rows_fields
@@ -22,13 +23,16 @@ Floats = NDArray[np.float64]
 ROWS_AT_ONCE = 1024
 
 
-class _Descent(Evaluation):
+class _Section(Evaluation):
     direction: Annotated[Vector, Size(lambda shape: shape.n_weights)]
+    line: Line
     t: Lanes
     decay: Lanes
     loss: Lanes
+
+
+class _Gradient(Evaluation):
     downhill: Annotated[Vector, Size(lambda shape: shape.n_weights)]
-    lowest: int
 
 
 class _Outputs(Evaluation):
@@ -40,13 +44,22 @@ class _Jacobian(Evaluation):
 
 
 @kernel
-def _descend(run: _Descent) -> None:
+def _section(run: _Section) -> None:
     n = run.tiles.net.n_weights
+    draw_line(run.tiles, run.line, run.w, run.direction, run.rows)
     for k in range(n):
         run.w[k] = fma(run.t, run.direction[k], run.w[k])
-    sweep_rows(run.tiles, run.w, run.rows, run.downhill, run.lowest)
+    if run.line.is_kept:
+        measure_on_line(run.tiles, run.line, run.t, run.w, run.rows)
+    else:
+        measure(run.tiles, run.w, run.rows)
     error = objective(run.tiles)
     run.loss = select(run.decay != 0.0, fma(run.decay, dot(run.w, run.w, n), error), error)
+
+
+@kernel
+def _gradient(run: _Gradient) -> None:
+    sweep_rows(run.tiles, run.w, run.rows, run.downhill)
 
 
 @kernel
@@ -82,7 +95,7 @@ def _matrix(values: ArrayLike, columns: int, name: str, network: Network) -> Flo
 
 def _run(
     body: Any, frame: type, network: Network, x: ArrayLike, y: ArrayLike | None, output: str,
-    inputs: dict[str, Any], lowest: int | None = None,
+    inputs: dict[str, Any],
 ) -> Floats:  # fmt: skip
     x = _matrix(x, network.sizes[0], "x", network)
     n_outputs = network.sizes[-1]
@@ -91,8 +104,6 @@ def _run(
         raise InputError(f"x has {len(x)} rows, but y has {len(y)}")
     shape = Shape(network, len(x))
     shared = pass_fields(shape) | prefixed("rows", rows_fields(x, y, shape.dtype))
-    if lowest is not None:
-        shared["lowest"] = lowest
     inputs = inputs | {"w": _matrix(inputs["w"], network.n_weights, "w", network)}
     return run_stack(body, frame, shape, shared, inputs, [output])[0]
 
@@ -142,7 +153,7 @@ def section(
     if np.size(t) > 1 and not (np.ndim(w) == 1 and np.shape(direction) == np.shape(w)):
         raise InputError("w and direction must be vectors of the same length")
     inputs |= {"direction": direction, "t": np.reshape(t, (-1, 1))}
-    return _run(_descend, _Descent, network, x, y, "loss", inputs, len(network.sizes) - 1)[:, 0]
+    return _run(_section, _Section, network, x, y, "loss", inputs)[:, 0]
 
 
 def gradient(
@@ -150,5 +161,5 @@ def gradient(
 ) -> Floats:
     """The gradient of `loss`."""
     inputs = {"w": w, "tiles.net.slope": slope}
-    downhill = _run(_descend, _Descent, network, x, y, "downhill", inputs, 0)
+    downhill = _run(_gradient, _Gradient, network, x, y, "downhill", inputs)
     return 2 * (decay * np.asarray(w) - _like(w, downhill))

@@ -3,12 +3,13 @@
 `z` and `delta` hold a number for each unit above the inputs, layer after layer.
 """
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastnn.lanes import Lanes, Scratch, Size, Vector, fill, fma, fold, kernel
-from fastnn.lanes.faces import IntTuple, tail, unstack
+from fastnn.lanes.elementary import clamp
+from fastnn.lanes.faces import IntTuple, tail, two_fit, unstack
 from fastnn.lanes.frames import Static
-from fastnn.network.activations import activate, times_derivative
+from fastnn.network.activations import activate, argument_form, times_derivative
 from fastnn.network.shape import SOFTMAX
 
 PER_UNIT = Size(lambda shape: sum(shape.network.sizes[1:]))
@@ -37,48 +38,88 @@ def outputs_of(net: Net, values: Vector) -> Vector:
 
 
 @kernel
-def weighted_sums(net: Net, layer: int, w: Vector, inputs: Vector, z: Vector) -> Vector:
-    """Returns the next layer's weights."""
+def kind_of(net: Net, layer: int) -> int:
+    return net.output_activation if layer == net.n_layers - 1 else net.activation
+
+
+@kernel
+def _each_pair(work: Any, context: Any, units: int, values: Vector) -> None:
+    """`work(context, j, i)` on two units, which share loads and hide each other's waits.
+
+    An odd unit is its own partner, as all are where registers are short. LLVM drops the repeat.
+    """
+    paired = units & -2 if two_fit(values[0]) else 0
+    for j in range(0, paired, 2):
+        work(context, j, j + 1)
+    for j in range(paired, units):
+        work(context, j, j)
+
+
+@kernel
+def weighted_sums(
+    w: Vector, other: Vector, inputs: Vector, below: int, like: Vector
+) -> tuple[Lanes, Lanes]:
+    left, right = fill(like, w[0]), fill(like, other[0])
+    for k in range(below):
+        left, right = fma(w[k + 1], inputs[k], left), fma(other[k + 1], inputs[k], right)
+    return left, right
+
+
+@kernel
+def _arguments(context: tuple[Vector, Vector, int, Vector, Lanes, float], j: int, i: int) -> None:
+    w, inputs, below, z, scale, limit = context
+    own, other = tail(w, j * (below + 1)), tail(w, i * (below + 1))
+    left, right = weighted_sums(own, other, inputs, below, z)
+    z[j], z[i] = clamp(left * scale, limit), clamp(right * scale, limit)
+
+
+@kernel
+def _forward_layer(net: Net, layer: int, w: Vector, inputs: Vector, z: Vector) -> None:
     below, units = net.sizes[layer], net.sizes[layer + 1]
-    for j in range(units):
-        total = fill(z, w[0])
-        for k in range(below):
-            total = fma(w[k + 1], inputs[k], total)
-        z[j] = total
-        w = tail(w, below + 1)
-    return w
+    scale, limit = argument_form(kind_of(net, layer), net.slope)
+    _each_pair(_arguments, (w, inputs, below, z, scale, limit), units, z)
+    activate(kind_of(net, layer), z, units)
 
 
 @kernel
-def _forward_layer(net: Net, layer: int, w: Vector, inputs: Vector, z: Vector) -> Vector:
-    w = weighted_sums(net, layer, w, inputs, z)
-    kind = net.output_activation if layer == net.n_layers - 1 else net.activation
-    activate(kind, net.slope, z, net.sizes[layer + 1])
-    return w
-
-
-@kernel
-def forward(net: Net, w: Vector, x: Vector, z: Vector) -> None:
-    w = _forward_layer(net, 0, w, x, z)
+def forward_above(net: Net, w: Vector, z: Vector) -> None:
+    """From the first layer's outputs up."""
     for layer in range(1, net.n_layers):
-        w = _forward_layer(net, layer, w, z, tail(z, net.sizes[layer]))
+        w = tail(w, (net.sizes[layer - 1] + 1) * net.sizes[layer])
+        _forward_layer(net, layer, w, z, tail(z, net.sizes[layer]))
         z = tail(z, net.sizes[layer])
 
 
 @kernel
-def backpropagate(net: Net, w: Vector, z: Vector, delta: Vector, lowest: int) -> None:
+def forward(net: Net, w: Vector, x: Vector, z: Vector) -> None:
+    _forward_layer(net, 0, w, x, z)
+    forward_above(net, w, z)
+
+
+@kernel
+def _deltas(context: tuple[Net, int, Vector, Vector, Vector], k: int, i: int) -> None:
+    net, layer, w, z, delta = context
+    below, slope = net.sizes[layer], net.slope
+    above = tail(delta, below)
+    left, right = w[k + 1] * above[0], w[i + 1] * above[0]
+    for j in range(1, net.sizes[layer + 1]):
+        row = tail(w, j * (below + 1) + 1)
+        left, right = fma(row[k], above[j], left), fma(row[i], above[j], right)
+    delta[k] = times_derivative(net.activation, slope, z, k, left)
+    if i != k:
+        delta[i] = times_derivative(net.activation, slope, z, i, right)
+
+
+@kernel
+def backpropagate(net: Net, w: Vector, z: Vector, delta: Vector) -> None:
     """From derivatives by the outputs, in `delta`, to those by each unit's summed input."""
     w, z, delta = tail(w, net.n_weights), outputs_of(net, z), outputs_of(net, delta)
-    times_derivative(net.output_activation, net.slope, z, delta, net.n_outputs)
-    for layer in range(net.n_layers - 1, lowest, -1):
-        below, units, above = net.sizes[layer], net.sizes[layer + 1], delta
+    for i in range(net.n_outputs):
+        delta[i] = times_derivative(net.output_activation, net.slope, z, i, delta[i])
+    for layer in range(net.n_layers - 1, 0, -1):
+        below, units = net.sizes[layer], net.sizes[layer + 1]
         w, z, delta = tail(w, -(below + 1) * units), tail(z, -below), tail(delta, -below)
-        for k in range(below):
-            total = w[k + 1] * above[0]
-            for j in range(1, units):
-                total = fma(w[j * (below + 1) + k + 1], above[j], total)
-            delta[k] = total
-        times_derivative(net.activation, net.slope, z, delta, below)
+        _each_pair(_deltas, (net, layer, w, z, delta), below, z)
 
 
 @kernel
@@ -89,24 +130,29 @@ def differentiate_output(net: Net, w: Vector, z: Vector, delta: Vector, output: 
         top[i] = 1.0 if i == output else 0.0
         if net.output_activation == SOFTMAX:
             top[i] = out[output] * (top[i] - out[i])
-    backpropagate(net, w, z, delta, 0)
+    backpropagate(net, w, z, delta)
+
+
+@kernel
+def _add_gradients(context: tuple[Vector, Vector, int, Vector], j: int, i: int) -> None:
+    delta, inputs, below, out = context
+    own, other = tail(out, j * (below + 1)), tail(out, i * (below + 1))
+    left, right = delta[j], delta[i]
+    own[0], other[0] = fold(own[0], left, 1.0), fold(other[0], right, 1.0)
+    for k in range(below):
+        x = inputs[k]
+        own[k + 1], other[k + 1] = fold(own[k + 1], left, x), fold(other[k + 1], right, x)
 
 
 @kernel
 def add_layer_gradient(delta: Vector, units: int, inputs: Vector, below: int, out: Vector) -> None:
-    for j in range(units):
-        d = delta[j]
-        out[0] = fold(out[0], d, 1.0)
-        for k in range(below):
-            out[k + 1] = fold(out[k + 1], d, inputs[k])
-        out = tail(out, below + 1)
+    _each_pair(_add_gradients, (delta, inputs, below, out), units, delta)
 
 
 @kernel
-def add_gradient(net: Net, x: Vector, z: Vector, delta: Vector, out: Vector, lowest: int) -> None:
-    """Add each pattern's derivatives by the weights to `out`, from layer `lowest` (0 or 1) up."""
-    if lowest == 0:
-        add_layer_gradient(delta, net.sizes[1], x, net.n_inputs, out)
+def add_gradient(net: Net, x: Vector, z: Vector, delta: Vector, out: Vector) -> None:
+    """Add each pattern's derivatives by the weights to `out`."""
+    add_layer_gradient(delta, net.sizes[1], x, net.n_inputs, out)
     for layer in range(1, net.n_layers):
         below = net.sizes[layer]
         out, delta = tail(out, (net.sizes[layer - 1] + 1) * below), tail(delta, below)
@@ -115,16 +161,33 @@ def add_gradient(net: Net, x: Vector, z: Vector, delta: Vector, out: Vector, low
 
 
 @kernel
-def _write_layer(
-    delta: Vector, units: int, inputs: Vector, below: int, out: Vector, apart: int, step: int
-) -> Vector:
+def _each_in_layer(
+    use: Any, context: Any, first: int, delta: Vector, units: int, inputs: Vector, below: int
+) -> int:
     for j in range(units):
         d = delta[j]
-        unstack(out, 0, apart, d)
+        use(context, first, d)
         for k in range(below):
-            unstack(out, (k + 1) * step, apart, d * inputs[k])
-        out = tail(out, (below + 1) * step)
-    return out
+            use(context, first + k + 1, d * inputs[k])
+        first += below + 1
+    return first
+
+
+@kernel
+def each_derivative(net: Net, x: Vector, z: Vector, delta: Vector, use: Any, context: Any) -> None:
+    """Call the kernel function `use(context, k, derivative)` for each weight `k`."""
+    first = _each_in_layer(use, context, 0, delta, net.sizes[1], x, net.n_inputs)
+    for layer in range(1, net.n_layers):
+        below, units = net.sizes[layer], net.sizes[layer + 1]
+        delta = tail(delta, below)
+        first = _each_in_layer(use, context, first, delta, units, z, below)
+        z = tail(z, below)
+
+
+@kernel
+def _write(rows: tuple[Vector, int, int], k: int, derivative: Lanes) -> None:
+    out, apart, step = rows
+    unstack(out, k * step, apart, derivative)
 
 
 @kernel
@@ -132,9 +195,4 @@ def write_rows(
     net: Net, x: Vector, z: Vector, delta: Vector, out: Vector, apart: int, step: int
 ) -> None:
     """Store each pattern's derivatives by the weights: rows begin `apart`, entries `step` apart."""
-    out = _write_layer(delta, net.sizes[1], x, net.n_inputs, out, apart, step)
-    for layer in range(1, net.n_layers):
-        below, units = net.sizes[layer], net.sizes[layer + 1]
-        delta = tail(delta, below)
-        out = _write_layer(delta, units, z, below, out, apart, step)
-        z = tail(z, below)
+    each_derivative(net, x, z, delta, _write, (out, apart, step))

@@ -62,11 +62,10 @@ def objective(run: Pass) -> Lanes:
 
 
 @kernel
-def measure_tile(run: Pass, w: Vector, rows: Rows, tile: int) -> None:
-    """Run a tile forward and add up its errors, which stay in the outputs' `delta`."""
+def add_errors(run: Pass, z: Vector, rows: Rows, tile: int) -> None:
+    """Add up the errors of a tile that has run forward. They stay in the outputs' `delta`."""
     net = run.net
-    forward(net, w, inputs_of(net, rows, tile), run.z)
-    out, errors = outputs_of(net, run.z), outputs_of(net, run.delta)
+    out, errors = outputs_of(net, z), outputs_of(net, run.delta)
     targets, live = tail(rows.y, tile * net.n_outputs), rows.live[tile]
     sse, max_error = run.sse, run.max_error
     for i in range(net.n_outputs):
@@ -83,21 +82,37 @@ def measure_tile(run: Pass, w: Vector, rows: Rows, tile: int) -> None:
 
 
 @kernel
-def sweep_rows(run: Pass, w: Vector, rows: Rows, downhill: Vector, lowest: int) -> None:
-    """Measure the errors, and sum `H'e` into `downhill` for the layers from `lowest` up."""
-    net = run.net
-    begin_pass(run)
-    if lowest < net.n_layers:
-        clear(downhill, net.n_weights)
-    for tile in range(rows.n_tiles):
-        if cancelled(run):
-            return
-        measure_tile(run, w, rows, tile)
-        if lowest < net.n_layers:
-            backpropagate(net, w, run.z, run.delta, lowest)
-            add_gradient(net, inputs_of(net, rows, tile), run.z, run.delta, downhill, lowest)
+def measure_tile(run: Pass, w: Vector, rows: Rows, tile: int) -> None:
+    forward(run.net, w, inputs_of(run.net, rows, tile), run.z)
+    add_errors(run, run.z, rows, tile)
 
 
 @kernel
 def measure(run: Pass, w: Vector, rows: Rows) -> None:
-    sweep_rows(run, w, rows, w, run.net.n_layers)
+    begin_pass(run)
+    for tile in range(rows.n_tiles):
+        if cancelled(run):
+            return
+        measure_tile(run, w, rows, tile)
+
+
+@kernel
+def sweep_keeping(run: Pass, w: Vector, rows: Rows, downhill: Vector, z: Vector, step: int) -> None:
+    """Measure the errors, and sum `H'e` into `downhill`. Tiles' outputs go `step` apart in `z`."""
+    net = run.net
+    begin_pass(run)
+    clear(downhill, net.n_weights)
+    for tile in range(rows.n_tiles):
+        if cancelled(run):
+            return
+        x = inputs_of(net, rows, tile)
+        forward(net, w, x, z)
+        add_errors(run, z, rows, tile)
+        backpropagate(net, w, z, run.delta)
+        add_gradient(net, x, z, run.delta, downhill)
+        z = tail(z, step)
+
+
+@kernel
+def sweep_rows(run: Pass, w: Vector, rows: Rows, downhill: Vector) -> None:
+    sweep_keeping(run, w, rows, downhill, run.z, 0)

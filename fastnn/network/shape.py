@@ -77,6 +77,8 @@ class Shape:
     network: Network
     n_patterns: int
     dtype: str = "float64"
+    form: str = ""
+    """The `form` of the rule's update, once that is chosen."""
 
     @property
     def n_weights(self) -> int:
@@ -85,6 +87,10 @@ class Shape:
     @property
     def n_outputs(self) -> int:
         return self.network.sizes[-1]
+
+    @property
+    def n_tiles(self) -> int:
+        return padded(self.n_patterns) // TILE
 
     @property
     def n_rows(self) -> int:

@@ -8,19 +8,21 @@ With `s` the last step, `y` the change of gradient and `B` the estimate of the i
 This is the usual update, written as two symmetric ones. It is skipped unless `s'y > 0`.
 """
 
-from fastnn.lanes import copy, dot, fill, fma, kernel, select, sqrt
+from fastnn.lanes import TILE, dot, fill, fma, kernel, select, sqrt
+from fastnn.lanes.faces import stack, tail, unstack
+from fastnn.network import Shape
 from fastnn.rules import search
 from fastnn.rules.definition import PerWeight, Rule, Update, WorkPerWeight
-from fastnn.rules.symmetric import Triangle, add_outer_products, add_to_diagonal, multiply
+from fastnn.rules.symmetric import Triangle, add_to_diagonal, multiply_panel, panel_start
 from fastnn.rules.trial import Trial
 
 
 class State(search.Searching):
     inverse: Triangle
-    last_downhill: PerWeight
+    """`B` before its last update, by `a` and `b`, which waits for the next pass over it."""
     a: PerWeight
     b: PerWeight
-    y: WorkPerWeight
+    last_downhill: PerWeight
     product: WorkPerWeight
 
 
@@ -30,30 +32,55 @@ def start(at: Trial, p: search.SearchParams, s: State) -> None:
 
 
 @kernel
+def update_and_multiply(at: Trial, s: State) -> None:
+    for first in range(0, at.n, TILE):
+        panel = tail(s.inverse, panel_start(first))
+        a, b = stack(s.a, first, 1), stack(s.b, first, 1)
+        for j in range(first + TILE):
+            entries = fma(a, s.a[j], stack(panel, TILE * j, 1))
+            unstack(panel, TILE * j, 1, fma(b, -s.b[j], entries))
+        multiply_panel(panel, first, at.downhill, s.product)
+
+
+@kernel
 def step(at: Trial, p: search.SearchParams, s: State) -> None:
+    """The last direction is `B * last_downhill`, so one product gives `B y` too."""
+    update_and_multiply(at, s)
+    curvature = stiffness = fill(at.w, 0.0)
     for k in range(at.n):
-        s.y[k] = s.last_downhill[k] - at.downhill[k]
+        y = s.last_downhill[k] - at.downhill[k]
+        curvature = fma(s.direction[k], y, curvature)
+        stiffness = fma(s.direction[k] - s.product[k], y, stiffness)
         s.last_downhill[k] = at.downhill[k]
-    multiply(s.inverse, at.n, s.y, s.product)
-    curvature = s.search.t * dot(s.direction, s.y, at.n)
-    root = sqrt(curvature + dot(s.y, s.product, at.n))
+    curvature *= s.search.t
+    root = sqrt(curvature + stiffness)
     usable = (curvature > 0.0) & (root > 0.0)
     along, across = s.search.t * root / curvature, 1.0 / root
     for k in range(at.n):
-        b = select(usable, across * s.product[k], 0.0)
+        b = select(usable, across * (s.direction[k] - s.product[k]), 0.0)
         s.a[k], s.b[k] = select(usable, fma(along, s.direction[k], -b), 0.0), b
-    add_outer_products(s.inverse, at.n, 1.0, s.a, 1)
-    add_outer_products(s.inverse, at.n, -1.0, s.b, 1)
-    multiply(s.inverse, at.n, at.downhill, s.product)
-    copy(s.product, s.direction, at.n)
-    search.begin_search(s.search, p, at.loss)
+    on_a, on_b = dot(s.a, at.downhill, at.n), dot(s.b, at.downhill, at.n)
+    for k in range(at.n):
+        s.direction[k] = fma(-on_b, s.b[k], fma(on_a, s.a[k], s.product[k]))
+    search.search_along_direction(at, p, s)
+
+
+def turn_cost(shape: Shape) -> float:
+    return search.turn_cost(shape) + 4 * shape.n_weights**2 / search.probe_cost(shape)
 
 
 RULE = Rule(
     "bfgs",
     "quasi-Newton (BFGS) with the V-shaped line search",
     search.SearchParams,
-    Update(State, start=start, step=step, propose=search.propose, judge=search.judge),
+    Update(
+        State,
+        start=start,
+        step=step,
+        measure=search.measure,
+        judge=search.judge,
+        turn_cost=turn_cost,
+    ),
     patience=20,
     has_matrix=True,
     needs_float64=True,

@@ -6,8 +6,9 @@ w += v
 
 from typing import Annotated
 
-from fastnn.lanes import Lanes, flush, fma, kernel
+from fastnn.lanes import Lanes, Vector, any_lane, flush, fma, kernel
 from fastnn.network import Shape
+from fastnn.network.layers import each_derivative
 from fastnn.rules.definition import PerWeight, Rule, Update
 from fastnn.rules.parameters import (
     Choice,
@@ -19,7 +20,7 @@ from fastnn.rules.parameters import (
     Positive,
     Settings,
 )
-from fastnn.rules.trial import Trial, evaluate_loss, pattern_gradient
+from fastnn.rules.trial import Trial, backpropagate_pattern, evaluate_loss, pattern_gradient
 
 MEAN = 1
 
@@ -49,22 +50,34 @@ class State:
 
 
 @kernel
-def move(at: Trial, eta: Lanes, momentum: Lanes, s: State) -> None:
+def move_weight(motion: tuple[Vector, Vector, Lanes, Lanes], k: int, downhill: Lanes) -> None:
+    w, velocity, eta, momentum = motion
+    change = flush(fma(eta, downhill, momentum * velocity[k]))
+    velocity[k] = change
+    w[k] += change
+
+
+@kernel
+def move(at: Trial, eta: Lanes, p: Params, s: State) -> None:
+    motion = at.w, s.velocity, eta, p.momentum
     for k in range(at.n):
-        velocity = flush(fma(eta, at.downhill[k], momentum * s.velocity[k]))
-        s.velocity[k] = velocity
-        at.w[k] += velocity
+        move_weight(motion, k, at.downhill[k])
 
 
 @kernel
 def step(at: Trial, p: Params, s: State) -> None:
-    move(at, p.eta / at.train.count if p.reduction == MEAN else p.eta, p.momentum, s)
+    move(at, p.eta / at.train.count if p.reduction == MEAN else p.eta, p, s)
 
 
 @kernel
 def learn(at: Trial, p: Params, s: State) -> None:
-    pattern_gradient(at)
-    move(at, p.eta, p.momentum, s)
+    if any_lane(at.decay != 0.0):
+        pattern_gradient(at)
+        move(at, p.eta, p, s)
+    else:  # the same, without storing the gradient
+        backpropagate_pattern(at)
+        pattern, motion = at.pattern, (at.w, s.velocity, p.eta, p.momentum)
+        each_derivative(at.tiles.net, pattern.x, pattern.z, pattern.delta, move_weight, motion)
 
 
 UPDATES = {

@@ -46,14 +46,16 @@ def step(at: Trial, p: Params, s: State) -> None:
     beta = p.beta if p.formula == CONSTANT else adaptive_beta(at, p, s)
     for k in range(at.n):
         s.direction[k] = flush(fma(beta, s.direction[k], 2.0 * at.downhill[k]))
-    search.begin_search(s.search, p, at.loss)
+    search.search_along_direction(at, p, s)
 
 
 RULE = Rule(
     "cg",
     "conjugate directions with the V-shaped line search",
     Params,
-    Update(State, step=step, propose=search.propose, judge=search.judge),
+    Update(
+        State, step=step, measure=search.measure, judge=search.judge, turn_cost=search.turn_cost
+    ),
     patience=20,
     needs_float64=True,
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated, Any
 
 from fastnn.errors import InputError
@@ -11,7 +11,7 @@ from fastnn.lanes.faces import KERNEL_FUNCTIONS, Tiles
 from fastnn.lanes.frames import fields
 from fastnn.network import Shape
 from fastnn.rules.parameters import Choice, Number, Parameter, Settings
-from fastnn.rules.trial import PER_WEIGHT, Trial, evaluate_gradient
+from fastnn.rules.trial import PER_WEIGHT, Trial, evaluate_gradient, loss_at_probe
 
 PerWeight = Annotated[Vector, PER_WEIGHT]
 """State with a number for each weight."""
@@ -21,6 +21,7 @@ WorkPerWeight = Annotated[PerWeight, Scratch]
 MAX_MATRIX_WEIGHTS = 15_000
 
 Hook = Callable[[Trial, Any, Any], None]
+Measure = Callable[[Trial, Any, Any], Lanes]
 Judge = Callable[[Trial, Any, Any, Lanes], Mask]
 
 
@@ -54,30 +55,35 @@ class Update:
     """Whether an epoch of `learn` counts as a Jacobian pass, not a gradient pass."""
     propose: Hook = nothing
     """Sets `at.probe`, the weights to try next."""
+    measure: Measure = loss_at_probe
     judge: Judge | None = None
-    """Gets the loss at `at.probe`, and returns the lanes whose epoch is over."""
-    turn_cost: float = 2.0
+    """Gets the loss that `measure` found, and returns the lanes whose epoch is over."""
+    turn_cost: Callable[[Shape], float] = lambda shape: 2.0
     """With a judge: the cost of `evaluate` and `step`, in probes."""
-    narrow: bool = False
-    """Whether matrix products dominate, which run best on one register's worth of lanes."""
+    form: str = ""
+    """A plan's choice of method, which the sizes of the state see as `shape.form`."""
+    heavy: bool = False
+    """Whether matrix products make a step far dearer than `evaluate`.
 
-    @property
-    def quorum(self) -> float:
-        """The share of lanes that must be waiting before their next epochs begin."""
-        return 0.25 if self.turn_cost <= 2 else 0.5 if self.turn_cost <= 4 else 1.0
+    Vacant lanes are then refilled before each step, so the others' `evaluate` may be run again.
+    """
 
     def check(self) -> None:
         """The slips in a new rule that would otherwise fail obscurely, or silently."""
-        for hook in (self.start, self.evaluate, self.step, self.learn, self.propose, self.judge):
+        searching = self.propose, self.measure, self.judge
+        for hook in (self.start, self.evaluate, self.step, self.learn, *searching):
             if hook is not None and hook not in KERNEL_FUNCTIONS:
                 raise InputError(f"{getattr(hook, '__name__', hook)} must be marked @kernel")
         _check_state(self.state)
 
 
+@cache
 def _check_state(state: type) -> None:
     for name, declared in fields(state).items():
         if declared.is_frame and hasattr(declared.kind, "__annotations__"):
             _check_state(declared.kind)
+        elif declared.is_derived:
+            continue
         elif declared.kind not in ((Vector, Tiles) if declared.has_size else (Lanes,)):
             raise InputError(f"the state field {name} must be Lanes, PerWeight or Triangle")
 

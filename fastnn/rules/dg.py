@@ -14,12 +14,13 @@ import math
 from typing import Annotated, Any
 
 from fastnn.errors import InputError
-from fastnn.lanes import Lanes, Scratch, Size, at_least, at_most, clear, fill, fma, kernel
+from fastnn.lanes import Lanes, Scratch, Size, Vector, at_least, at_most, clear, fill, fma, kernel
 from fastnn.lanes.faces import Tiles, tail
 from fastnn.network import Shape
 from fastnn.network.activations import times_derivative
-from fastnn.network.layers import add_layer_gradient, outputs_of
-from fastnn.network.passes import cancelled, inputs_of, measure_tile, sweep_rows
+from fastnn.network.kept import Kept, outputs_in
+from fastnn.network.layers import add_layer_gradient, forward, forward_above, outputs_of
+from fastnn.network.passes import add_errors, begin_pass, cancelled, inputs_of
 from fastnn.network.shape import LOGISTIC, RANGES
 from fastnn.rules.definition import Rule, Update
 from fastnn.rules.parameters import Choice, Depends, Positive, Settings
@@ -42,27 +43,40 @@ class Params:
 
 
 class State:
+    kept: Kept
+    """The step on the upper weights leaves the hidden units' outputs as they are."""
     output_slopes: Annotated[Tiles, Size(lambda shape: shape.n_outputs), Scratch]
 
 
 @kernel
-def upper_gradient(at: Trial, p: Any, s: Any) -> None:
+def upper_gradient(at: Trial, p: Any, s: State) -> None:
+    tiles, net = at.tiles, at.tiles.net
+    hidden, errors = net.sizes[1], outputs_of(net, tiles.delta)
+    upper = tail(at.downhill, hidden * (net.n_inputs + 1))
     at.gradient_passes += 1
-    sweep_rows(at.tiles, at.w, at.train, at.downhill, 1)
-    at.loss = at.tiles.sse
+    begin_pass(tiles)
+    clear(at.downhill, at.n)
+    for tile in range(at.train.n_tiles):
+        if cancelled(tiles):
+            return
+        z = outputs_in(s.kept, tile)
+        forward(net, at.w, inputs_of(net, at.train, tile), z)
+        add_errors(tiles, z, at.train, tile)
+        for i in range(net.n_outputs):
+            errors[i] = times_derivative(net.output_activation, net.slope, z, hidden + i, errors[i])
+        add_layer_gradient(errors, net.n_outputs, z, hidden, upper)
+    at.loss = tiles.sse
 
 
 @kernel
-def aim_hidden_units(at: Trial, p: Params, s: State) -> None:
-    """After `measure_tile`: leave `T - z` in the hidden units' `delta`."""
-    net, z, delta = at.tiles.net, at.tiles.z, at.tiles.delta
+def aim_hidden_units(at: Trial, p: Params, s: State, z: Vector) -> None:
+    """After `add_errors`: leave `(T - z) * g'` in the hidden units' `delta`."""
+    net, delta = at.tiles.net, at.tiles.delta
     hidden, errors = net.sizes[1], outputs_of(net, delta)
     upper = tail(at.w, hidden * (net.n_inputs + 1))
     for i in range(net.n_outputs):
-        s.output_slopes[i] = 1.0
-    times_derivative(
-        net.output_activation, net.slope, outputs_of(net, z), s.output_slopes, net.n_outputs
-    )
+        one = fill(z, 1.0)
+        s.output_slopes[i] = times_derivative(net.output_activation, net.slope, z, hidden + i, one)
     share = 1.0 / fill(at.w, net.n_outputs)
     lowest = 0.0 if net.activation == LOGISTIC else -1.0
     for j in range(hidden):
@@ -73,9 +87,10 @@ def aim_hidden_units(at: Trial, p: Params, s: State) -> None:
                 slope /= fma(slope, slope, GUARD)
             total = fma(errors[i], slope, total)
         if p.hidden_target == NEWTON:
-            delta[j] = at_most(at_least(fma(total, share, z[j]), lowest), 1.0) - z[j]
+            total = at_most(at_least(fma(total, share, z[j]), lowest), 1.0) - z[j]
         else:
-            delta[j] = total * share
+            total *= share
+        delta[j] = times_derivative(net.activation, net.slope, z, j, total)
 
 
 @kernel
@@ -86,14 +101,16 @@ def step(at: Trial, p: Params, s: State) -> None:
     for k in range(n_lower, at.n):
         at.w[k] = fma(p.eta, at.downhill[k], at.w[k])
     at.gradient_passes += 1
-    clear(at.downhill, n_lower)
     for tile in range(at.train.n_tiles):
         if cancelled(tiles):
             return
-        measure_tile(tiles, at.w, at.train, tile)
-        aim_hidden_units(at, p, s)
-        times_derivative(net.activation, net.slope, tiles.z, tiles.delta, hidden)
-        x = inputs_of(net, at.train, tile)
+        x, z = inputs_of(net, at.train, tile), outputs_in(s.kept, tile)
+        if s.kept.step:
+            forward_above(net, at.w, z)
+        else:
+            forward(net, at.w, x, z)
+        add_errors(tiles, z, at.train, tile)
+        aim_hidden_units(at, p, s, z)
         add_layer_gradient(tiles.delta, hidden, x, net.n_inputs, at.downhill)
     for k in range(n_lower):
         at.w[k] = fma(p.eta, at.downhill[k], at.w[k])

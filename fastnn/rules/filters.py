@@ -13,23 +13,22 @@ Nishiyama and Watanabe, who do not give them. `ekf` is Singhal and Wu's (1988).
 """
 
 import math
-from dataclasses import replace
 from typing import Annotated
 
-from fastnn.lanes import TILE, Lanes, Size, Vector, any_lane, copy, fma, kernel, select, sqrt
+from fastnn.lanes import TILE, Lanes, Scratch, Size, Vector, any_lane, fma, kernel, select, sqrt
 from fastnn.lanes.faces import scalar, stack, tail, unstack
 from fastnn.lanes.functions import long_dot
 from fastnn.network import Shape
 from fastnn.network.shape import padded
-from fastnn.rules.definition import Rule, Update, WorkPerWeight
+from fastnn.rules.definition import PerWeight, Rule, Update
 from fastnn.rules.least_squares import (
     Linearised,
     factorise,
-    is_matrix_bound,
+    form_matrix,
+    in_form,
     linearise,
     row_count,
     solve,
-    uses_gram,
 )
 from fastnn.rules.parameters import Choice, Depends, Number, Positive, Settings
 from fastnn.rules.symmetric import (
@@ -55,6 +54,8 @@ RESET, KEEP = range(2)
 LEAST_Q = -1e-3
 # Corrections to P wait until there are this many, so that it is rewritten less often.
 DELAY = 8
+# Up to so many rows a weight, eliminating them is less work than updating P for each.
+GRAM_REACH, MOST_GRAM_ROWS = 2.5, 1000
 
 # A whole epoch from one linearisation is a ridge step, and J'J outgrows a fixed ridge.
 VARIANCE = Depends(
@@ -76,13 +77,17 @@ class Params:
     order: Annotated[int, Choice(("given", "shuffled"), "order of the patterns")]
 
 
+ROWS = Size(lambda shape: DELAY * padded(shape.n_weights))
+
+
 class State:
     covariance: Triangle
-    owed: Annotated[Vector, Size(lambda shape: DELAY * padded(shape.n_weights))]
+    owed: Annotated[Vector, ROWS]
     """The latest rows' corrections `v`. `P` is `covariance` less each `v v'`."""
-    origin: WorkPerWeight
-    h: WorkPerWeight
-    u: WorkPerWeight
+    moved: PerWeight
+    """`w - w0`."""
+    h: Annotated[Vector, ROWS, Scratch]
+    errors: Annotated[Vector, Size(lambda shape: DELAY), Scratch]
 
 
 @kernel
@@ -102,44 +107,51 @@ def begin_epoch(at: Trial, p: Params, s: State) -> None:
         reset(at, p, s)
     else:
         add_outer_products(s.covariance, at.n, -1.0, s.owed, row_count(at) % DELAY)
-    copy(at.w, s.origin, at.n)
 
 
 @kernel
-def times_covariance(at: Trial, s: State, waiting: int) -> None:
-    """`u = P h`."""
-    multiply(s.covariance, at.n, s.h, s.u)
-    for row in range(waiting):
-        owed = tail(s.owed, row * whole_tiles(at.n))
-        overlap = long_dot(owed, s.h, at.n)
+def absorb(at: Trial, p: Params, s: State, row: int) -> None:
+    """Filter one row, whose place in `owed` holds `covariance * h`."""
+    c, length = correction_share(p), whole_tiles(at.n)
+    h, u = tail(s.h, row * length), tail(s.owed, row * length)
+    for earlier in range(row):
+        owed = tail(s.owed, earlier * length)
+        overlap = long_dot(owed, h, at.n)
         for k in range(0, at.n, TILE):
-            unstack(s.u, k, 1, fma(stack(owed, k, 1), -overlap, stack(s.u, k, 1)))
+            unstack(u, k, 1, fma(stack(owed, k, 1), -overlap, stack(u, k, 1)))
+    q, nu = long_dot(h, u, at.n), s.errors[row] - long_dot(h, s.moved, at.n)
+    end_trial(at, q < LEAST_Q, DIVERGED)
+    gain = select(q < LEAST_Q, 0.0, nu / (1.0 + q))
+    root = select(q < LEAST_Q, 0.0, sqrt(c / fma(c, q, 1.0)))
+    for k in range(0, at.n, TILE):
+        tile = stack(u, k, 1)
+        unstack(s.moved, k, 1, fma(tile, gain, stack(s.moved, k, 1)))
+        unstack(u, k, 1, tile * root)
 
 
 @kernel
 def learn(at: Trial, p: Params, s: State) -> None:
-    c = correction_share(p)
-    if p.linearize == PATTERN:
-        copy(at.w, s.origin, at.n)
-    forward_pattern(at, s.origin)
-    for output in range(at.tiles.net.n_outputs):
-        nu = output_gradient(at, s.origin, output, s.h)
-        if p.linearize == EPOCH or output > 0:
-            for k in range(at.n):
-                nu = fma(s.h[k], s.origin[k] - at.w[k], nu)
-        waiting = (scalar(at.visit) * at.tiles.net.n_outputs + output) % DELAY
-        times_covariance(at, s, waiting)
-        q = long_dot(s.h, s.u, at.n)
-        end_trial(at, q < LEAST_Q, DIVERGED)
-        gain = select(q < LEAST_Q, 0.0, nu / (1.0 + q))
-        root = select(q < LEAST_Q, 0.0, sqrt(c / fma(c, q, 1.0)))
-        owed = tail(s.owed, waiting * whole_tiles(at.n))
-        for k in range(at.n):
-            at.w[k] = fma(s.u[k], gain, at.w[k])
-            owed[k] = s.u[k] * root
-        if waiting == DELAY - 1:
+    """`at.w` stays at the linearisation point, so rows can wait and share a pass over P."""
+    outputs, length, visit = at.tiles.net.n_outputs, whole_tiles(at.n), scalar(at.visit)
+    noisy = any_lane(p.process_noise > 0.0)
+    relinearises = p.linearize == PATTERN or visit == at.train.count - 1
+    forward_pattern(at, at.w)
+    for output in range(outputs):
+        last = (visit * outputs + output) % DELAY
+        s.errors[last] = output_gradient(at, at.w, output, tail(s.h, last * length))
+        if last == DELAY - 1 or (output == outputs - 1 and (noisy or relinearises)):
+            first = max(last - output, 0) if noisy or p.linearize == PATTERN else 0
+            h, u = tail(s.h, first * length), tail(s.owed, first * length)
+            multiply(s.covariance, at.n, h, u, last + 1 - first)
+            for row in range(first, last + 1):
+                absorb(at, p, s, row)
+        if last == DELAY - 1:
             add_outer_products(s.covariance, at.n, -1.0, s.owed, DELAY)
-    if any_lane(p.process_noise > 0.0):
+    if relinearises:
+        for k in range(at.n):
+            at.w[k] += s.moved[k]
+            s.moved[k] = 0.0
+    if noisy:
         add_to_diagonal(s.covariance, at.n, p.process_noise)
 
 
@@ -150,6 +162,7 @@ class WholeEpoch:
 @kernel
 def whole_epoch(at: Trial, p: Params, s: WholeEpoch) -> None:
     """The same epoch without `P`, where it starts afresh from one linearisation."""
+    form_matrix(at, p, s)
     ridge = 1.0 / p.p0
     least_pivot = factorise(at, s.linear, ridge, correction_share(p))
     end_trial(at, least_pivot * p.p0 < 1.0 + LEAST_Q, DIVERGED)
@@ -165,7 +178,7 @@ BY_PATTERN = Update(
     step=begin_epoch,
     learn=learn,
     jacobian=True,
-    narrow=True,
+    heavy=True,
 )
 BY_EPOCH = Update(WholeEpoch, evaluate=linearise, step=whole_epoch)
 
@@ -173,9 +186,11 @@ BY_EPOCH = Update(WholeEpoch, evaluate=linearise, step=whole_epoch)
 def plan(settings: Settings, shape: Shape) -> Update:
     afresh = (settings["linearize"], settings["covariance"]) == ("epoch", "reset")
     if afresh and settings["process_noise"] == 0:
-        order_is_moot = settings["gamma"] == math.inf
-        if order_is_moot or (uses_gram(shape) and settings["order"] == "given"):
-            return replace(BY_EPOCH, narrow=is_matrix_bound(shape))
+        rows, n = shape.n_rows, shape.n_weights
+        if settings["gamma"] == math.inf:  # the order of the rows is moot
+            return in_form(BY_EPOCH, shape, is_gram=rows <= n)
+        if settings["order"] == "given" and rows <= max(n, min(GRAM_REACH * n, MOST_GRAM_ROWS)):
+            return in_form(BY_EPOCH, shape, is_gram=True)
     return BY_PATTERN
 
 

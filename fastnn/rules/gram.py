@@ -1,4 +1,4 @@
-"""`JJ'` without `J`, for networks with no more rows than weights.
+"""`JJ'` without `J`, for networks with few rows.
 
 Within a layer, a row of the Jacobian is the outer product of the units' deltas and their inputs.
 So two rows' dot product is `(delta . delta') * (1 + z . z')`, summed over the layers, and a row is
@@ -16,14 +16,13 @@ from fastnn.network.layers import (
     weighted_sums,
 )
 from fastnn.network.passes import cancelled, inputs_of, measure_tile
-from fastnn.network.shape import padded
 from fastnn.rules.symmetric import add_products, panel_start
 from fastnn.rules.trial import Trial
 
 
 def factor_tiles(shape: Shape) -> int:
     sizes = shape.network.sizes
-    return padded(shape.n_patterns) // TILE * shape.n_outputs * (sizes[0] + 2 * sum(sizes[1:]))
+    return shape.n_tiles * shape.n_outputs * (sizes[0] + 2 * sum(sizes[1:]))
 
 
 @kernel
@@ -65,21 +64,22 @@ def gather_factors(at: Trial, factors: Vector, errors: Vector) -> None:
 @kernel
 def form_gram(at: Trial, factors: Vector, rows: int, matrix: Vector) -> None:
     net = at.tiles.net
-    zero = fill(factors, 0.0)
+    zero, one = fill(factors, 0.0), fill(factors, 1.0)
     for first in range(0, rows, TILE):
         if cancelled(at.tiles):
             return
-        for j in range(min(first + TILE, rows)):
+        for j in range(0, first + TILE, 2):
             ours, theirs = untiled(_tile_of(net, factors, first)), _row_of(net, factors, j)
-            total = zero
+            left = right = zero
             for layer in range(net.n_layers):
                 below, units = net.sizes[layer], net.sizes[layer + 1]
-                inputs = add_products(zero + 1.0, ours, TILE, 1, theirs, TILE, below)
+                inputs = add_products(one, one, ours, 1, theirs, 1, TILE, below, 1.0)
                 ours, theirs = tail(ours, TILE * below), tail(theirs, TILE * below)
                 deltas = tail(ours, TILE * net.n_units), tail(theirs, TILE * net.n_units)
-                overlap = add_products(zero, deltas[0], TILE, 1, deltas[1], TILE, units)
-                total = fma(inputs, overlap, total)
-            unstack(matrix, panel_start(first) + TILE * j, 1, total)
+                overlaps = add_products(zero, zero, deltas[0], 1, deltas[1], 1, TILE, units, 1.0)
+                left, right = fma(inputs[0], overlaps[0], left), fma(inputs[1], overlaps[1], right)
+            unstack(matrix, panel_start(first) + TILE * j, 1, left)
+            unstack(matrix, panel_start(first) + TILE * j + TILE, 1, right)
 
 
 @kernel
@@ -92,18 +92,19 @@ def combine_rows(at: Trial, factors: Vector, rows: int, amounts: Vector, out: Ve
         z = tail(x, net.n_inputs)
         for j in range(net.n_units):
             scaled[j] = amount * z[net.n_units + j]
-        add_gradient(net, x, z, scaled, out, 0)
+        add_gradient(net, x, z, scaled, out)
 
 
 @kernel
 def rows_times_weights(at: Trial, factors: Vector, rows: int, out: Vector) -> None:
     """`out = J w`."""
-    net, sums = at.tiles.net, at.tiles.delta
+    net = at.tiles.net
     for first in range(0, rows, TILE):
         w, z, total = at.w, _tile_of(net, factors, first), fill(factors, 0.0)
         for layer in range(net.n_layers):
-            w = weighted_sums(net, layer, w, z, sums)
-            z = tail(z, net.sizes[layer])
+            below = net.sizes[layer]
             for j in range(net.sizes[layer + 1]):
-                total = fma(sums[j], z[net.n_units + j], total)
+                total = fma(weighted_sums(w, w, z, below, z)[0], z[below + net.n_units + j], total)
+                w = tail(w, below + 1)
+            z = tail(z, below)
         unstack(out, first, 1, total)

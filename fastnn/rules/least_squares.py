@@ -1,41 +1,47 @@
 """The linearised least-squares problem, for `lm` and for the filters.
 
-With more rows than weights the matrix is `J'J`. Otherwise it is the smaller Gram matrix `JJ'`.
+The matrix is `J'J` or, where there are few rows, the Gram matrix `JJ'`.
 """
 
 import math
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastnn.lanes import TILE, Lanes, Scratch, Size, Vector, any_lane, at_most, clear, copy, kernel
 from fastnn.lanes.faces import Tiles, fill, fma, select, stack, tail, unstack
+from fastnn.lanes.frames import FromShape, Static
 from fastnn.network import Shape
-from fastnn.network.passes import begin_pass, cancelled
+from fastnn.network.passes import begin_pass, cancelled, sweep_keeping
 from fastnn.network.shape import padded
-from fastnn.rules import gram
-from fastnn.rules.definition import WorkPerWeight
-from fastnn.rules.normal_equations import column_length, form_normal_equations
+from fastnn.rules import gram, normal_equations
+from fastnn.rules.definition import Update, WorkPerWeight
+from fastnn.rules.normal_equations import Chunk, form_normal_equations
 from fastnn.rules.symmetric import add_products, panel_start, row_start, triangle_length
 from fastnn.rules.trial import Trial, add_decay, check_gradient, with_decay
 
+GRAM = "gram"
+# Columns eliminated in one sweep over the matrix. So many of each row stay in the cache.
+BAND = 32
 
-def uses_gram(shape: Shape) -> bool:
-    return shape.n_rows <= shape.n_weights
+
+def _is_gram(shape: Shape) -> bool:
+    return shape.form == GRAM
 
 
 def _order(shape: Shape) -> int:
-    return min(shape.n_rows, shape.n_weights)
+    return shape.n_rows if _is_gram(shape) else shape.n_weights
 
 
-def is_matrix_bound(shape: Shape) -> bool:
-    return _order(shape) > 12
+def _turn_cost(shape: Shape) -> float:
+    order, sizes = _order(shape), shape.network.sizes
+    forming = order**2 * sum(sizes) if _is_gram(shape) else normal_equations.cost(shape)
+    one_pass = shape.n_patterns * (shape.n_weights + 14 * sum(sizes[1:]))
+    return (forming + 3 * one_pass) / (order**3 / 6 + 2 * order**2 + 2 * one_pass)
 
 
-def _errors_held(shape: Shape) -> int:
-    return padded(shape.n_patterns) * shape.n_outputs if uses_gram(shape) else column_length(shape)
-
-
-def _columns_held(shape: Shape) -> int:
-    return 0 if uses_gram(shape) else column_length(shape) * padded(shape.n_weights)
+def in_form(update: Update, shape: Shape, is_gram: bool) -> Update:
+    heavy = (shape.n_rows if is_gram else shape.n_weights) > 12
+    return replace(update, form=GRAM if is_gram else "", heavy=heavy, turn_cost=_turn_cost)
 
 
 Work = Annotated[Vector, Scratch]
@@ -44,12 +50,15 @@ PerRow = Annotated[Work, Size(lambda shape: padded(_order(shape)))]
 
 
 class Linearised:
-    factors: Annotated[Tiles, Scratch, Size(lambda s: gram.factor_tiles(s) * uses_gram(s))]
-    columns: Annotated[Work, Size(_columns_held)]
-    errors: Annotated[Work, Size(_errors_held)]
+    is_gram: Annotated[Static, FromShape(_is_gram)]
+    order: Annotated[Static, FromShape(_order)]
+    factors: Annotated[Tiles, Scratch, Size(lambda s: gram.factor_tiles(s) * _is_gram(s))]
+    errors: Annotated[Work, Size(lambda s: padded(s.n_patterns) * s.n_outputs * _is_gram(s))]
+    chunk: Chunk
     matrix: Matrix
     eliminated: Matrix
-    panel: Annotated[Work, Size(lambda shape: TILE * _order(shape))]
+    scaled: Annotated[Work, Size(lambda shape: TILE * min(padded(_order(shape)), BAND))]
+    sums: PerRow
     inverse_pivot: PerRow
     gain: PerRow
     solution: PerRow
@@ -63,20 +72,41 @@ def row_count(at: Trial) -> int:
 
 @kernel
 def linearise(at: Trial, p: Any, s: Any) -> None:
-    """An `evaluate` that fills `s.linear`. The Gram form needs `at.downhill` only to test it."""
-    linear, rows = s.linear, row_count(at)
+    """An `evaluate` for a state with a `linear`. The matrix waits until the trial goes on.
+
+    The Gram form needs `at.downhill` only to test it.
+    """
+    linear = s.linear
     at.jacobian_passes += 1
-    begin_pass(at.tiles)
-    if rows <= at.n:
+    if linear.is_gram:
+        begin_pass(at.tiles)
         gram.gather_factors(at, linear.factors, linear.errors)
-        gram.form_gram(at, linear.factors, rows, linear.matrix)
         if any_lane(at.gradient_tol > 0.0):
-            gram.combine_rows(at, linear.factors, rows, linear.errors, at.downhill)
+            gram.combine_rows(at, linear.factors, linear.order, linear.errors, at.downhill)
     else:
-        form_normal_equations(at, linear.columns, linear.errors, linear.matrix)
+        kept = linear.chunk.kept
+        sweep_keeping(at.tiles, at.w, at.train, at.downhill, kept.z, kept.step)
     add_decay(at, at.decay, at.w, at.downhill)
     at.loss = with_decay(at, at.w)
     check_gradient(at)
+
+
+@kernel
+def form_matrix(at: Trial, p: Any, s: Any) -> None:
+    """The `step`, or its beginning, after `linearise`."""
+    linear = s.linear
+    if linear.is_gram:
+        gram.form_gram(at, linear.factors, linear.order, linear.matrix)
+    else:
+        form_normal_equations(at, linear.chunk, linear.matrix)
+
+
+@kernel
+def _take_pivot(linear: Linearised, j: int, ridge: Lanes, c: Lanes) -> Lanes:
+    q = linear.eliminated[row_start(j) + TILE * j]
+    linear.inverse_pivot[j] = 1.0 / (ridge + q)
+    linear.gain[j] = c / fma(c, q, ridge)
+    return ridge + q
 
 
 @kernel
@@ -86,37 +116,51 @@ def factorise(at: Trial, linear: Linearised, ridge: Lanes, c: Lanes) -> Lanes:
     With `c = 1` this is Cholesky's `L D L'`. On the Gram matrix, with `ridge = 1 / p0`, it is the
     H-infinity filter run through the rows in order: each removes only the share `c`.
     """
-    order, least = min(row_count(at), at.n), fill(ridge, math.inf)
-    for first in range(0, order, TILE):
-        if cancelled(at.tiles):
-            break
-        for j in range(min(first + TILE, order)):
-            place, row = panel_start(first) + TILE * j, tail(linear.eliminated, row_start(j))
-            entries = stack(linear.matrix, place, 1)
-            entries = add_products(entries, linear.panel, TILE, 1, row, TILE, j)
-            unstack(linear.eliminated, place, 1, entries)
-            if j >= first:
-                q = row[TILE * j]
-                least = at_most(ridge + q, least)
-                linear.inverse_pivot[j] = 1.0 / (ridge + q)
-                linear.gain[j] = c / fma(c, q, ridge)
-            unstack(linear.panel, TILE * j, 1, entries * -linear.gain[j])
+    order, least, out = linear.order, fill(ridge, math.inf), linear.eliminated
+    for start in range(0, order, BAND):
+        source = out if start else linear.matrix
+        for first in range(start, order, TILE):
+            if cancelled(at.tiles):
+                return least
+            for j in range(start, min(first + TILE, order), 2):
+                place, rows = panel_start(first) + TILE * j, tail(out, row_start(j) + TILE * start)
+                left, right = stack(source, place, 1), stack(source, place + TILE, 1)
+                done = min(j - start, BAND)
+                left, right = add_products(left, right, linear.scaled, 1, rows, 1, TILE, done, 1.0)
+                unstack(out, place, 1, left)
+                if done < BAND:
+                    if j >= first:
+                        least = at_most(_take_pivot(linear, j, ridge, c), least)
+                    left *= -linear.gain[j]
+                    unstack(linear.scaled, TILE * done, 1, left)
+                    right = fma(left, rows[TILE * done + 1], right)
+                unstack(out, place + TILE, 1, right)
+                if done < BAND and j + 1 < order:
+                    if j >= first:
+                        least = at_most(_take_pivot(linear, j + 1, ridge, c), least)
+                    unstack(linear.scaled, TILE * done + TILE, 1, right * -linear.gain[j + 1])
     return least
 
 
 @kernel
-def _substitute_forward(linear: Linearised, start: int, order: int) -> None:
-    x = linear.solution
-    for i in range(start, order):
-        row, total = tail(linear.eliminated, row_start(i)), x[i]
-        for j in range(start, i):
-            total = fma(-row[TILE * j], x[j], total)
-        x[i] = total * linear.inverse_pivot[i]
+def _substitute_forward(linear: Linearised, start: int) -> None:
+    """The solution must be zero before `start`."""
+    x, start = linear.solution, start & -TILE
+    for first in range(start, linear.order, TILE):
+        panel, totals = tail(linear.eliminated, panel_start(first)), stack(x, first, 1)
+        for j in range(start, first):
+            totals = fma(stack(panel, TILE * j, 1), -x[j], totals)
+        unstack(linear.sums, first, 1, totals)
+        for i in range(first, min(first + TILE, linear.order)):
+            total = linear.sums[i]
+            for j in range(first, i):
+                total = fma(-panel[TILE * j + i - first], x[j], total)
+            x[i] = total * linear.inverse_pivot[i]
 
 
 @kernel
 def _substitute_back(linear: Linearised, order: int) -> None:
-    x, sums = linear.solution, linear.panel
+    x, sums = linear.solution, linear.sums
     clear(sums, order)
     for i in range(order - 1, -1, -1):
         row, value = tail(linear.eliminated, row_start(i)), fma(-linear.gain[i], sums[i], x[i])
@@ -128,16 +172,16 @@ def _substitute_back(linear: Linearised, order: int) -> None:
 @kernel
 def solve(at: Trial, linear: Linearised, ridge: Lanes) -> None:
     """After `factorise`: `linear.step` solves `(J'J + ridge * I) step = downhill`."""
-    order, is_gram = min(row_count(at), at.n), row_count(at) <= at.n
+    order, is_gram = linear.order, linear.is_gram
     copy(linear.errors if is_gram else at.downhill, linear.solution, order)
     # In the Gram form the decay's pull on the weights lies outside the span of the rows.
     decays, pull = at.decay != 0.0, at.decay / ridge
     if is_gram and any_lane(decays):
-        gram.rows_times_weights(at, linear.factors, order, linear.panel)
+        gram.rows_times_weights(at, linear.factors, order, linear.sums)
         for i in range(order):
             error = linear.solution[i]
-            linear.solution[i] = select(decays, fma(pull, linear.panel[i], error), error)
-    _substitute_forward(linear, 0, order)
+            linear.solution[i] = select(decays, fma(pull, linear.sums[i], error), error)
+    _substitute_forward(linear, 0)
     _substitute_back(linear, order)
     if is_gram:
         gram.combine_rows(at, linear.factors, order, linear.solution, linear.step)
@@ -149,7 +193,7 @@ def solve(at: Trial, linear: Linearised, ridge: Lanes) -> None:
 @kernel
 def trace(at: Trial, linear: Linearised) -> Lanes:
     total = fill(at.w, 0.0)
-    for i in range(min(row_count(at), at.n)):
+    for i in range(linear.order):
         total += linear.matrix[row_start(i) + TILE * i]
     return total
 
@@ -157,14 +201,14 @@ def trace(at: Trial, linear: Linearised) -> Lanes:
 @kernel
 def effective_weights(at: Trial, linear: Linearised, ridge: Lanes) -> Lanes:
     """`trace(J'J (J'J + ridge * I)^-1)`, which is the same in either form."""
-    order, inverse_trace = min(row_count(at), at.n), fill(ridge, 0.0)
+    order, inverse_trace = linear.order, fill(ridge, 0.0)
     factorise(at, linear, ridge, fill(ridge, 1.0))
     for start in range(order):
         if cancelled(at.tiles):
             break
         clear(linear.solution, order)
         linear.solution[start] = 1.0
-        _substitute_forward(linear, start, order)
+        _substitute_forward(linear, start)
         for i in range(start, order):
             x = linear.solution[i]
             inverse_trace = fma(x, x / linear.inverse_pivot[i], inverse_trace)

@@ -18,12 +18,12 @@ from fastnn.rules.least_squares import (
     Linearised,
     effective_weights,
     factorise,
-    is_matrix_bound,
+    form_matrix,
+    in_form,
     linearise,
     row_count,
     solve,
     trace,
-    uses_gram,
 )
 from fastnn.rules.parameters import Choice, Descent, Number, Positive, Settings
 from fastnn.rules.trial import STALLED, Trial, end_trial
@@ -83,18 +83,13 @@ def judge(at: Trial, p: Params, s: State, loss: Lanes) -> Mask:
     return better | hopeless
 
 
+UPDATE = Update(
+    State, start=start, evaluate=linearise, step=form_matrix, propose=propose, judge=judge
+)
+
+
 def plan(settings: Settings, shape: Shape) -> Update:
-    # Forming J'J costs rows * n^2 / 2, and a retry n^3 / 6. The Gram matrix is as cheap as a retry.
-    turn_cost = 1.5 if uses_gram(shape) else 3 * shape.n_rows / shape.n_weights
-    return Update(
-        State,
-        start=start,
-        evaluate=linearise,
-        propose=propose,
-        judge=judge,
-        turn_cost=turn_cost,
-        narrow=is_matrix_bound(shape),
-    )
+    return in_form(UPDATE, shape, is_gram=shape.n_rows <= shape.n_weights)
 
 
 RULE = Rule(

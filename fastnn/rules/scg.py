@@ -6,11 +6,11 @@ Levenberg-Marquardt, sets the step without a line search. A rejected step is an 
 
 from typing import Annotated
 
-from fastnn.lanes import Lanes, any_lane, copy, dot, fill, fma, is_finite, kernel, only, select
+from fastnn.lanes import Lanes, any_lane, dot, fill, fma, is_finite, kernel, only, select
 from fastnn.lanes.faces import at_least, sqrt
 from fastnn.rules.definition import PerWeight, Rule, Update, WorkPerWeight
 from fastnn.rules.parameters import Depends, Descent, Positive
-from fastnn.rules.trial import STALLED, Trial, end_trial, gradient_at, loss_at
+from fastnn.rules.trial import STALLED, Trial, check_gradient, end_trial, gradient_at
 
 MIN_DAMPING, MAX_DAMPING = 1e-30, 1e30
 SIGMA = Depends("5e-5; 3e-3 in float32", lambda _, s: 5e-5 if s.dtype == "float64" else 3e-3)
@@ -31,6 +31,13 @@ class State:
     """Along the last direction. 0 makes the next one the steepest."""
     rejected: Lanes
     since_restart: Lanes
+    delta: Lanes
+    """The damped curvature."""
+    length2: Lanes
+    loss: Lanes
+    """This and the errors below are those at `w`, to come back to."""
+    sse: Lanes
+    max_error: Lanes
 
 
 @kernel
@@ -59,37 +66,49 @@ def new_direction(at: Trial, p: Params, s: State) -> None:
 
 @kernel
 def step(at: Trial, p: Params, s: State) -> None:
+    """Choose how far to go. `evaluate` goes there, and comes back if that was no better."""
     moved = s.rejected == 0.0
     if any_lane(moved):
         new_direction(only(at, moved), p, only(s, moved))
     s.since_restart = select(s.since_restart + 1.0 < at.n, s.since_restart + 1.0, 0.0)
     length2, slope = dot(s.direction, s.direction, at.n), dot(s.direction, at.downhill, at.n)
     delta = fma(s.damping, length2, s.curvature)
-    damping = select(delta <= 0.0, 2.0 * (s.damping - delta / length2), s.damping)
-    delta = select(delta <= 0.0, -s.curvature, delta)
-
-    distance = slope / delta
-    for k in range(at.n):
-        at.probe[k] = fma(distance, s.direction[k], at.w[k])
-    fall = at.loss - loss_at(at, at.probe)
-    ratio = select(is_finite(fall), delta * fall / (slope * slope), -1.0)  # actual over predicted
     level = slope * slope == 0.0
-    accepted = (ratio >= 0.0) & ~level
-    copy(at.probe, only(at, accepted).w, at.n)
-
-    damping = select(ratio >= 0.75, at_least(damping / 4.0, MIN_DAMPING), damping)
-    damping = select(ratio < 0.25, damping + delta * (1.0 - ratio) / length2, damping)
     end_trial(at, select(level, s.slope, 1.0) == 0.0, STALLED)  # even the steepest is level
-    s.damping = select(level, s.damping, damping)
+    s.damping = select((delta <= 0.0) & ~level, 2.0 * (s.damping - delta / length2), s.damping)
+    s.delta, s.length2 = select(delta <= 0.0, -s.curvature, delta), length2
     s.slope = select(level, 0.0, slope)
-    s.rejected = select(accepted | level, 0.0, fill(slope, 1.0))
-    end_trial(at, ~(s.damping < MAX_DAMPING), STALLED)
+
+
+@kernel
+def evaluate(at: Trial, p: Params, s: State) -> None:
+    """One gradient both judges the step and starts the next."""
+    tried, distance = s.slope != 0.0, s.slope / s.delta
+    for k in range(at.n):
+        at.probe[k] = select(tried, fma(distance, s.direction[k], at.w[k]), at.w[k])
+    loss = gradient_at(at, at.probe, at.downhill)
+    fall = s.loss - loss
+    ratio = select(is_finite(fall), s.delta * fall / (s.slope * s.slope), -1.0)  # over predicted
+    rejected = tried & ~(ratio >= 0.0)
+    for k in range(at.n):
+        at.w[k] = select(rejected, at.w[k], at.probe[k])
+        at.downhill[k] = select(rejected, s.last_downhill[k], at.downhill[k])
+    s.loss = at.loss = select(rejected, s.loss, loss)
+    s.sse = at.tiles.sse = select(rejected, s.sse, at.tiles.sse)
+    s.max_error = at.tiles.max_error = select(rejected, s.max_error, at.tiles.max_error)
+    s.rejected = select(rejected, 1.0, fill(loss, 0.0))
+
+    damping = select(ratio >= 0.75, at_least(s.damping / 4.0, MIN_DAMPING), s.damping)
+    damping = select(ratio < 0.25, damping + s.delta * (1.0 - ratio) / s.length2, damping)
+    s.damping = select(tried, damping, s.damping)
+    end_trial(at, tried & ~(damping < MAX_DAMPING), STALLED)
+    check_gradient(at)
 
 
 RULE = Rule(
     "scg",
     "Moller's scaled conjugate gradient",
     Params,
-    Update(State, start=start, step=step),
+    Update(State, start=start, evaluate=evaluate, step=step),
     patience=20,
 )

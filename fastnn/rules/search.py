@@ -9,12 +9,17 @@ from typing import Annotated, Any
 
 from fastnn.lanes import Lanes, Mask, any_lane, fill, fma, is_finite, kernel, only, select
 from fastnn.lanes.faces import active
+from fastnn.network import Shape
+from fastnn.network.line import Line, draw_line, kept_tiles, measure_on_line
 from fastnn.rules.definition import PerWeight
 from fastnn.rules.parameters import Descent, Positive
-from fastnn.rules.trial import Trial
+from fastnn.rules.trial import STALLED, Trial, end_trial, loss_at, with_decay
 
 STEPPING_OUT, TURNED, DOUBLING, EVENING = 0.0, 1.0, 2.0, 3.0
 MAX_ROUNDS = 100.0
+# A kept line rounds otherwise than a whole pass, so at a minimum the search would find noise to
+# descend for ever. Nothing else can raise the loss.
+MAX_SETBACKS = 10.0
 
 
 class SearchParams(Descent):
@@ -36,6 +41,10 @@ class Searching:
 
     direction: PerWeight
     search: Search
+    line: Line
+    lowest: Lanes
+    setbacks: Lanes
+    """Epochs that began above the `lowest` loss, since it was found."""
 
 
 @kernel
@@ -72,10 +81,28 @@ def advance(search: Search, p: SearchParams, loss: Lanes) -> Mask:
 
 
 @kernel
-def propose(at: Trial, p: Any, s: Searching) -> None:
-    t = s.search.t + s.search.a
-    for k in range(at.n):
+def search_along_direction(at: Trial, p: SearchParams, s: Searching) -> None:
+    """The end of a rule's `step`."""
+    begin_search(s.search, p, at.loss)
+    if s.line.is_kept:
+        draw_line(at.tiles, s.line, at.w, s.direction, at.train)
+        lower = (at.loss < s.lowest) | (at.epoch == 0)
+        s.setbacks = select(lower, 0.0, select(at.loss > s.lowest, s.setbacks + 1.0, s.setbacks))
+        s.lowest = select(lower, at.loss, s.lowest)
+        end_trial(at, s.setbacks >= MAX_SETBACKS, STALLED)
+
+
+@kernel
+def measure(at: Trial, p: Any, s: Searching) -> Lanes:
+    t, net = s.search.t + s.search.a, at.tiles.net
+    skips = s.line.is_kept and not any_lane(at.decay != 0.0)
+    for k in range(net.sizes[1] * (net.n_inputs + 1) if skips else 0, at.n):
         at.probe[k] = fma(t, s.direction[k], at.w[k])
+    if not s.line.is_kept:
+        return loss_at(at, at.probe)
+    at.forward_passes += 1
+    measure_on_line(at.tiles, s.line, t, at.probe, at.train)
+    return with_decay(at, at.probe)
 
 
 @kernel
@@ -86,3 +113,16 @@ def judge(at: Trial, p: SearchParams, s: Searching, loss: Lanes) -> Mask:
         for k in range(at.n):
             w[k] = fma(t, s.direction[k], w[k])
     return done
+
+
+def probe_cost(shape: Shape) -> float:
+    """In multiply-adds. An activation takes as long as about 14."""
+    inputs, units, *above = shape.network.sizes
+    skipped = inputs * units if kept_tiles(shape) else 0
+    return shape.n_patterns * (shape.n_weights - skipped + 14 * (units + sum(above)))
+
+
+def turn_cost(shape: Shape) -> float:
+    inputs, units = shape.network.sizes[:2]
+    drawing = 3 * inputs * units if kept_tiles(shape) else 0
+    return 1 + shape.n_patterns * (2 * shape.n_weights + drawing) / probe_cost(shape)

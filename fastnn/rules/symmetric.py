@@ -7,7 +7,7 @@ column of it is a tile.
 from typing import Annotated
 
 from fastnn.lanes import TILE, Lanes, Size, Vector, clear, fill, fma, fold, kernel
-from fastnn.lanes.faces import stack, tail, unstack
+from fastnn.lanes.faces import stack, tail, two_fit, unstack
 from fastnn.network.shape import padded
 
 
@@ -48,13 +48,23 @@ def add_to_diagonal(matrix: Vector, order: int, amount: Lanes) -> None:
 
 @kernel
 def add_products(
-    total: Lanes, a: Vector, a_step: int, a_apart: int, b: Vector, b_step: int, count: int
-) -> Lanes:
-    """Add a tile of dot products: of `b` with each of the vectors that begin `a_apart` in `a`."""
+    left: Lanes, right: Lanes, a: Vector, a_apart: int, b: Vector, b_apart: int, step: int,
+    count: int, sign: float,
+) -> tuple[Lanes, Lanes]:  # fmt: skip
+    """Add to two tiles `sign` times the dot products of `TILE` vectors in `a` with two in `b`.
+
+    The vectors begin `a_apart` and `b_apart`, and their `count` numbers lie `step` apart.
+    """
+    together, first_a, second = two_fit(left), a, tail(b, b_apart)
     for _ in range(count):
-        total = fma(stack(a, 0, a_apart), b[0], total)
-        a, b = tail(a, a_step), tail(b, b_step)
-    return total
+        tile = stack(a, 0, a_apart)
+        left = fma(tile, sign * b[0], left)
+        if together:
+            right = fma(tile, sign * b[b_apart], right)
+        a, b = tail(a, step), tail(b, step)
+    for k in range(0 if together else count):
+        right = fma(stack(first_a, k * step, a_apart), sign * second[k * step], right)
+    return left, right
 
 
 @kernel
@@ -62,17 +72,11 @@ def add_to_panel(
     panel: Vector, sign: float, vectors: Vector, first: int, start: int, stop: int, apart: int,
     step: int, count: int,
 ) -> None:  # fmt: skip
-    """Entry (i, j) gains `sign` times the dot product of vectors i and j, for j from `start`.
-
-    The vectors begin `apart`, and their `count` numbers lie `step` apart. Two columns go at once.
-    """
+    """Entry (i, j) gains `sign` times the dot product of vectors i and j, for j from `start`."""
     for j in range(start, stop, 2):
         a, b = tail(vectors, first * apart), tail(vectors, j * apart)
         left, right = stack(panel, TILE * j, 1), stack(panel, TILE * j + TILE, 1)
-        for _ in range(count):
-            tile = stack(a, 0, apart)
-            left, right = fma(tile, sign * b[0], left), fma(tile, sign * b[apart], right)
-            a, b = tail(a, step), tail(b, step)
+        left, right = add_products(left, right, a, apart, b, apart, step, count, sign)
         unstack(panel, TILE * j, 1, left)
         unstack(panel, TILE * j + TILE, 1, right)
 
@@ -86,13 +90,22 @@ def add_outer_products(matrix: Vector, order: int, sign: float, v: Vector, count
 
 
 @kernel
-def multiply(matrix: Vector, order: int, x: Vector, out: Vector) -> None:
-    """`out = matrix x`. `out` must be scratch."""
+def multiply_panel(panel: Vector, first: int, x: Vector, out: Vector) -> None:
+    """One panel's part of `out = matrix x`. Panels go in order, and `out` must be scratch."""
+    x_rows = stack(x, first, 1)
+    total = fill(x_rows, 0.0)
+    for j in range(first + TILE):
+        entries = stack(panel, TILE * j, 1)
+        total = fma(entries, x[j], total)
+        out[j] = fold(out[j], entries, x_rows)  # the block's own rows are overwritten below
+    unstack(out, first, 1, total)
+
+
+@kernel
+def multiply(matrix: Vector, order: int, x: Vector, out: Vector, count: int) -> None:
+    """For `count` padded vectors that lie end to end, each panel being fetched once."""
+    length = whole_tiles(order)
     for first in range(0, order, TILE):
-        panel, x_rows = tail(matrix, panel_start(first)), stack(x, first, 1)
-        total = fill(x_rows, 0.0)
-        for j in range(first + TILE):
-            entries = stack(panel, TILE * j, 1)
-            total = fma(entries, x[j], total)
-            out[j] = fold(out[j], entries, x_rows)  # the block's own rows are overwritten below
-        unstack(out, first, 1, total)
+        panel = tail(matrix, panel_start(first))
+        for i in range(count):
+            multiply_panel(panel, first, tail(x, i * length), tail(out, i * length))

@@ -86,10 +86,15 @@ def loss_at(at: Trial, w: Vector) -> Lanes:
 
 
 @kernel
+def loss_at_probe(at: Trial, p: Any, s: Any) -> Lanes:
+    return loss_at(at, at.probe)
+
+
+@kernel
 def gradient_at(at: Trial, w: Vector, downhill: Vector) -> Lanes:
     """Fill `downhill`, which must be scratch, and return the loss."""
     at.gradient_passes += 1
-    sweep_rows(at.tiles, w, at.train, downhill, 0)
+    sweep_rows(at.tiles, w, at.train, downhill)
     add_decay(at, at.decay, w, downhill)
     return with_decay(at, w)
 
@@ -118,15 +123,20 @@ def forward_pattern(at: Trial, w: Vector) -> None:
 
 
 @kernel
-def pattern_gradient(at: Trial) -> None:
-    """Fill `at.downhill` from the current pattern alone, with its share of the decay."""
+def backpropagate_pattern(at: Trial) -> None:
     net, pattern = at.tiles.net, at.pattern
     forward_pattern(at, at.w)
     out, errors = outputs_of(net, pattern.z), outputs_of(net, pattern.delta)
     for i in range(net.n_outputs):
         errors[i] = pattern.y[i] - out[i]
-    backpropagate(net, at.w, pattern.z, pattern.delta, 0)
-    write_rows(net, pattern.x, pattern.z, pattern.delta, at.downhill, 0, 1)
+    backpropagate(net, at.w, pattern.z, pattern.delta)
+
+
+@kernel
+def pattern_gradient(at: Trial) -> None:
+    """Fill `at.downhill` from the current pattern alone, with its share of the decay."""
+    backpropagate_pattern(at)
+    write_rows(at.tiles.net, at.pattern.x, at.pattern.z, at.pattern.delta, at.downhill, 0, 1)
     if any_lane(at.decay != 0.0):
         add_decay(at, at.decay / at.train.count, at.w, at.downhill)
 

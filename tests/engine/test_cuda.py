@@ -9,7 +9,7 @@ from fastnn.cli import main
 from fastnn.engine import Execution, cuda_driver, setup
 from fastnn.engine.loop import trial_loop
 from fastnn.errors import FastnnError
-from fastnn.lanes.frames import Format, Layout
+from fastnn.lanes.frames import Format
 from fastnn.lanes.llvm.ptx import ptx
 from fastnn.rules.registry import RULES
 from tests.support import bits, experiment, train
@@ -28,14 +28,15 @@ def has_gpu():
 )
 def test_rule_compiles_to_ptx_with_nothing_fused_unasked(rule, dtype):
     (batch,) = experiment("xor", rule=rule, dtype=dtype).batches
-    body, frame = trial_loop(batch.update, batch.rule.params)
-    layout = Layout(frame, setup.loop_shape(batch), Format(dtype, 1, 32))
+    body = trial_loop(batch.update, batch.rule.params)[0]
+    layout = setup.layout(batch, Format(dtype, 1, 32))
     code = ptx(body, layout, layout.static_table(setup.shared_fields(batch)), rule == "bp")
     used = set(re.findall(r"\b((?:add|sub|mad|fma|div|rcp|sqrt)[.\w]*)\.f(?:32|64)\b", code))
     # Only a sum without a rounding mode can be fused with a product.
     assert {"add.rn", "fma.rn", "div.rn"} <= used
     assert used <= {"add.rn", "sub.rn", "fma.rn", "div.rn", "rcp.rn", "sqrt.rn"}
     assert ".entry fastnn_kernel(" in code and "vote.sync.ballot" in code
+    assert ".func" not in code  # a call would hide the sizes, and which memory it is
 
 
 @pytest.mark.skipif(has_gpu(), reason="there is a GPU")

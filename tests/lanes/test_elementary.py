@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 from fastnn.lanes import Lanes, Size, Vector, fill, kernel
-from fastnn.lanes.elementary import exp, log, logistic, tanh
+from fastnn.lanes.elementary import clamp, exp, log
+from fastnn.lanes.faces import tail
 from fastnn.network import Network, Shape
+from fastnn.network.activations import activate, argument_form
+from fastnn.network.shape import LOGISTIC, TANH
 from fastnn.network.stacks import run_stack
 
 EXACT = {
@@ -24,8 +27,10 @@ class Functions:
 @kernel
 def _evaluate(run):
     run.results[0] = exp(run.x)
-    run.results[1] = logistic(run.x, fill(run.x, 1.0))
-    run.results[2] = tanh(run.x, fill(run.x, 1.0))
+    for kind in range(LOGISTIC, TANH + 1):
+        scale, limit = argument_form(kind, fill(run.x, 1.0))
+        run.results[1 + kind] = clamp(run.x * scale, limit)
+        activate(kind, tail(run.results, 1 + kind), 1)
     run.results[3] = log(abs(run.x))
 
 

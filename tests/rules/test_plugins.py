@@ -126,6 +126,6 @@ def test_a_second_process_hits_the_cache_and_an_edit_misses_it(tmp_path):
     assert compiled == "True" and second != first
 
     activations = package / "network/activations.py"
-    activations.write_text(activations.read_text().replace("*= slope *", "*= 2.0 * slope *"))
+    activations.write_text(activations.read_text().replace("x * (slope *", "x * (2.0 * slope *"))
     compiled, third = compiles_and_gives()
     assert compiled == "True" and third not in (first, second)

@@ -12,6 +12,7 @@ from numba.extending import lower_cast
 
 from fastnn.lanes import faces
 from fastnn.lanes.llvm.types import ELEMENTS, I1, I32, I64, LanesType, VectorType, define
+from fastnn.lanes.machine import register_count, register_lanes
 
 
 def shuffle(builder: Builder, vector: Value, picks: list[int]) -> Value:
@@ -245,6 +246,12 @@ def _scalar(x: LanesType) -> Any:
 @define(faces.is_single)
 def _is_single(like: LanesType) -> Any:
     return types.boolean, lambda builder, _: I1(like.item_size == 4)
+
+
+@define(faces.two_fit)
+def _two_fit(tile: LanesType) -> Any:
+    fit = 4 * tile.llvm.count <= register_count() * register_lanes(tile.element)
+    return types.boolean, lambda builder, _: I1(fit)
 
 
 def _float_fields(lanes: LanesType) -> tuple[int, int]:

@@ -25,6 +25,7 @@ from fastnn.lanes.llvm.types import (
     define,
     pack,
 )
+from fastnn.lanes.machine import register_lanes
 
 MEMORY, TABLE, STATIC, LANE, MASK = range(5)
 
@@ -139,9 +140,20 @@ def _untiled(vector: VectorType) -> Any:
     return VectorType(vector.lanes.pattern, vector.stride), lambda builder, value: value
 
 
-@define(faces.tile_size)
-def _tile_size(vector: VectorType) -> Any:
-    return types.int64, lambda builder, value: I64(vector.lanes.tile)
+@define(faces.in_registers)
+def _in_registers(vector: VectorType, count: Any) -> Any:
+    lanes = vector.lanes
+    pieces = VectorType(lanes.pattern, vector.stride)
+    if vector.stride == lanes.width:
+        width = min(lanes.llvm.count, register_lanes(lanes.element))
+        pieces = VectorType(LanesType(lanes.element, width), width)
+
+    def emit(builder: Builder, value: Value, length: Value) -> Value:
+        view = pack(builder, pieces.llvm, builder.extract_value(value, 0), _all_lanes(pieces.mask))
+        length = builder.mul(length, I64(lanes.llvm.count // pieces.lanes.width))
+        return pack(builder, ir.LiteralStructType([pieces.llvm, I64]), view, length)
+
+    return types.Tuple([pieces, types.int64]), emit
 
 
 @define(faces.tail)

@@ -104,5 +104,5 @@ def ptx(body: Callable[[Any], None], layout: Layout, static: tuple[int, ...], st
     # Numba calls the entry out of line, which would hide from LLVM that the memory is global.
     code = llvm_ir(thread, "fastnn_thread").replace("noinline", "alwaysinline")
     return target.emit_assembly(
-        optimised(code, GPU_PRIMITIVES + (STAGED if staged else IN_PLACE), target, unroll=True)
+        optimised(code, GPU_PRIMITIVES + (STAGED if staged else IN_PLACE), target, for_gpu=True)
     )

@@ -1,0 +1,29 @@
+"""Every tile's outputs from one pass, for a rule that would otherwise run it forward again."""
+
+from typing import Annotated
+
+from fastnn.lanes import Scratch, Size, Vector, kernel
+from fastnn.lanes.faces import Tiles, tail
+from fastnn.lanes.frames import FromShape, Static
+from fastnn.network.shape import Shape
+
+# So many numbers for each trial stay in the cache. More are as quick to work out again.
+MOST_KEPT = 1 << 17
+
+
+def _step(shape: Shape) -> int:
+    units = sum(shape.network.sizes[1:])
+    return units if shape.n_patterns * units <= MOST_KEPT else 0
+
+
+class Kept:
+    step: Annotated[Static, FromShape(_step)]
+    """From one tile's outputs to the next's. It is 0 where they are too many to keep."""
+    z: Annotated[
+        Tiles, Scratch, Size(lambda s: max(_step(s) * s.n_tiles, sum(s.network.sizes[1:])))
+    ]
+
+
+@kernel
+def outputs_in(kept: Kept, tile: int) -> Vector:
+    return tail(kept.z, tile * kept.step)

@@ -1,0 +1,129 @@
+"""The first layer's block of `J'J`, which is most of it, in a fraction of the products.
+
+The entry for weights (j, k) and (j', k') sums over the patterns `(d_j . d_j') * x_k * x_k'`,
+where `d_j` holds unit j's delta for each output. Both factors are symmetric, so each pair of units
+meets each pair of inputs once, however many outputs there are.
+"""
+
+from typing import Annotated, Any
+
+from fastnn.lanes import TILE, Scratch, Size, Vector, fill, fma, kernel
+from fastnn.lanes.faces import stack, tail, unstack
+from fastnn.lanes.frames import FromShape, Static
+from fastnn.network import Shape
+from fastnn.network.layers import Net
+from fastnn.network.passes import Pass, cancelled
+from fastnn.network.shape import padded
+from fastnn.rules.symmetric import add_to_panel, row_start
+
+CHUNK_TILES = 16
+
+
+def chunk_tiles(shape: Shape) -> int:
+    return max(CHUNK_TILES // shape.n_outputs, 1)
+
+
+def _pairs(shape: Shape) -> tuple[int, int]:
+    """The pairs of units and of inputs, the fewer first."""
+    inputs, units = shape.network.sizes[:2]
+    few, many = sorted(count * (count + 1) // 2 for count in (inputs + 1, units))
+    return few + few % 2, padded(many)
+
+
+def saving(shape: Shape) -> float:
+    """In multiply-adds. A pair's product counts as three, and placing an entry as twelve."""
+    (inputs, units, *above), (few, many) = shape.network.sizes, _pairs(shape)
+    entries = ((inputs + 1) * units) ** 2 / 2
+    making = 3 * (units**2 * shape.n_outputs + (inputs + 1) ** 2) / 2
+    saved = shape.n_rows * entries - shape.n_patterns * (few * many + making) - 12 * entries
+    return saved if above and not shape.form else 0
+
+
+def _if_it_pays(amount: Any) -> Any:
+    return lambda shape: amount(shape) if saving(shape) > 0 else 0
+
+
+_length = _if_it_pays(lambda shape: TILE * chunk_tiles(shape) + 1)
+_n_sums = _if_it_pays(lambda shape: _pairs(shape)[0] * _pairs(shape)[1])
+_n_weights = _if_it_pays(lambda shape: (shape.network.sizes[0] + 1) * shape.network.sizes[1])
+
+
+class FirstLayer:
+    n_weights: Annotated[Static, FromShape(_n_weights)]
+    """Zero where this method does not pay."""
+    length: Annotated[Static, FromShape(_length)]
+    """Of a row of `inputs` or `products`, which has a number for each pattern of the chunk."""
+    inputs: Annotated[Vector, Scratch, Size(lambda s: (s.network.sizes[0] + 1) * _length(s))]
+    n_held: Annotated[Static, FromShape(lambda shape: _pairs(shape)[0])]
+    products: Annotated[Vector, Scratch, Size(lambda s: (_pairs(s)[0] + TILE) * _length(s))]
+    """All the pairs of the kind that has fewer, then a strip of `TILE` of the other kind."""
+    n_sums: Annotated[Static, FromShape(_n_sums)]
+    sums: Annotated[Vector, Scratch, Size(_n_sums)]
+    """A panel for each strip."""
+
+
+@kernel
+def hold_inputs(net: Net, block: FirstLayer, x: Vector, tile: int) -> None:
+    unstack(block.inputs, TILE * tile, 1, fill(x, 1.0))
+    for k in range(net.n_inputs):
+        unstack(block.inputs, (k + 1) * block.length + TILE * tile, 1, x[k])
+
+
+@kernel
+def _multiply_rows(
+    side: tuple[Vector, int, int, int], a: int, b: int, patterns: int, out: Vector
+) -> None:
+    rows, _, apart, terms = side
+    ours, theirs = tail(rows, a * apart), tail(rows, b * apart)
+    for p in range(0, patterns, TILE):
+        total = stack(ours, p, 1) * stack(theirs, p, 1)
+        for term in range(1, terms):
+            place = term * patterns + p
+            total = fma(stack(ours, place, 1), stack(theirs, place, 1), total)
+        unstack(out, p, 1, total)
+
+
+@kernel
+def add_chunk(run: Pass, block: FirstLayer, columns: Vector, apart: int, patterns: int) -> None:
+    """A unit's deltas are the Jacobian's column for its bias."""
+    net, length, n_held = run.net, block.length, block.n_held
+    units = columns, net.sizes[1], (net.n_inputs + 1) * apart, net.n_outputs
+    inputs = block.inputs, net.n_inputs + 1, length, 1
+    few, many = (units, inputs) if units[1] < inputs[1] else (inputs, units)
+    out = block.products
+    for a in range(few[1]):
+        for b in range(a + 1):
+            _multiply_rows(few, a, b, patterns, out)
+            out = tail(out, length)
+    panel, made = block.sums, 0
+    for a in range(many[1]):
+        if cancelled(run):
+            return
+        for b in range(a + 1):
+            _multiply_rows(many, a, b, patterns, tail(block.products, (n_held + made) * length))
+            made += 1
+            if made == TILE or b == many[1] - 1:
+                add_to_panel(panel, 1.0, block.products, n_held, 0, n_held, length, 1, patterns)
+                panel, made = tail(panel, TILE * n_held), 0
+
+
+@kernel
+def _place(i: int, j: int) -> int:
+    return row_start(max(i, j)) + TILE * min(i, j)
+
+
+@kernel
+def spread(net: Net, block: FirstLayer, matrix: Vector) -> None:
+    """Put each sum in its two places."""
+    units, inputs = (net.sizes[1], net.n_inputs + 1), (net.n_inputs + 1, 1)
+    (few, step), (many, stride) = (units, inputs) if units[0] < inputs[0] else (inputs, units)
+    pair = 0
+    for a in range(many):
+        for b in range(a + 1):
+            sums = tail(block.sums, (pair & -TILE) * block.n_held + (pair & (TILE - 1)))
+            for c in range(few):
+                for d in range(c + 1):
+                    matrix[_place(a * stride + c * step, b * stride + d * step)] = sums[0]
+                    matrix[_place(a * stride + d * step, b * stride + c * step)] = sums[0]
+                    sums = tail(sums, TILE)
+            pair += 1
