@@ -96,7 +96,8 @@ class Job:
     def run(self, show: bool) -> Sweep:
         experiment, header = self.experiment, Header.of(self.experiment, self.source)
         total, plugin = header.n_configs * header.trials, experiment.options.plugin
-        with closing(ProgressBar(total, describe(header), show and not self.quiet)) as bar:
+        show = show and not self.quiet
+        with closing(ProgressBar(total, describe(header) if show else "", show)) as bar:
             if self.output is None:
                 return Sweep([self._in_memory(header, bar)], None, plugin)
             from fastnn.store.saving import save

@@ -149,17 +149,19 @@ def run_on_cluster(works: Sequence[Work], execution: Execution) -> Generator[Res
                 )
             if not running:
                 return
-            blocks = _result(running[0][0])
+            blocks = _result(client, running[0][0])
             running.popleft()[1].learn(blocks)
             yield from blocks
 
 
-def _result(future: Any) -> list[Results]:
+def _result(client: Any, future: Any) -> list[Results]:
     from concurrent.futures import CancelledError
 
-    from distributed import KilledWorker
+    from distributed import KilledWorker, Scheduler
 
+    # A scheduler in this process shows that the workers can be reached, and would only copy.
+    is_here = isinstance(getattr(client.cluster, "scheduler", None), Scheduler)
     try:
-        return future.result()
+        return client.gather(future, direct=is_here or None)
     except (KilledWorker, CancelledError, OSError) as error:
         raise FastnnError(f"--scheduler: the cluster lost a block: {error}") from error

@@ -67,7 +67,7 @@ class SweepOptions:
         """Accept Python's numbers, lists and paths wherever the command line takes text."""
         for option in fields(self):
             name, value = option.name, getattr(self, option.name)
-            if value is None:
+            if value is None or value is option.default:
                 value = option.default
             elif isinstance(option.default, tuple):
                 value = tuple(map(_text, value if _is_list(value) else [value]))
