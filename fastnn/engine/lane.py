@@ -65,6 +65,8 @@ class Loop:
 
     last_loss: Lanes
     snapshot_epoch: Ints
+    state_epoch: Ints
+    """When the weights, and the state, were last copied to `snapshot`."""
     snapshot: Annotated[Vector, Size(lambda shape: shape.n_weights + shape.n_carried)]
     n_carried: Static
 
@@ -145,7 +147,7 @@ def begin(me: Loop, params: Vector, carried: Vector) -> None:
     at.epoch = at.forward_passes = at.gradient_passes = at.jacobian_passes = zero
     at.verdict = me.steps = me.best_epoch = zero
     me.last_loss = fill(params, -1.0)
-    me.snapshot_epoch = zero + NEVER
+    me.snapshot_epoch = me.state_epoch = zero + NEVER
     me.next_record = zero if trial < me.record_trials else zero + NEVER
     me.trial = zero + trial
     me.phase = zero + READY

@@ -26,10 +26,15 @@ def _fixed_point(loop: Loop, carried: Vector) -> Mask:
     loop.last_loss = at.loss
     if loop.shuffled or not any_lane(repeated):
         return repeated & ~repeated
-    same = repeated & (loop.snapshot_epoch + 1 == at.epoch)
-    watched = only(loop, repeated)
+    watched, compared = only(loop, repeated), repeated & (loop.snapshot_epoch + 1 == at.epoch)
     watched.snapshot_epoch = at.epoch
-    same = _matches_snapshot(at.w, watched.snapshot, at.n, same)
+    same = _matches_snapshot(at.w, watched.snapshot, at.n, compared)
+    # The state may be far larger than the weights, so it is left alone while they still move.
+    resting = same | (repeated & ~compared)
+    if not any_lane(resting):
+        return same
+    watched, same = only(loop, resting), same & (loop.state_epoch + 1 == at.epoch)
+    watched.state_epoch = at.epoch
     return _matches_snapshot(carried, tail(watched.snapshot, at.n), loop.n_carried, same)
 
 

@@ -23,6 +23,8 @@ class State(search.Searching):
     a: PerWeight
     b: PerWeight
     last_downhill: PerWeight
+    y: WorkPerWeight
+    times_y: WorkPerWeight
     product: WorkPerWeight
 
 
@@ -40,24 +42,22 @@ def update_and_multiply(at: Trial, s: State) -> None:
             entries = fma(a, s.a[j], stack(panel, TILE * j, 1))
             unstack(panel, TILE * j, 1, fma(b, -s.b[j], entries))
         multiply_panel(panel, first, at.downhill, s.product)
+        multiply_panel(panel, first, s.y, s.times_y)
 
 
 @kernel
 def step(at: Trial, p: search.SearchParams, s: State) -> None:
-    """The last direction is `B * last_downhill`, so one product gives `B y` too."""
-    update_and_multiply(at, s)
-    curvature = stiffness = fill(at.w, 0.0)
     for k in range(at.n):
-        y = s.last_downhill[k] - at.downhill[k]
-        curvature = fma(s.direction[k], y, curvature)
-        stiffness = fma(s.direction[k] - s.product[k], y, stiffness)
+        s.y[k] = s.last_downhill[k] - at.downhill[k]
         s.last_downhill[k] = at.downhill[k]
-    curvature *= s.search.t
+    update_and_multiply(at, s)
+    curvature = s.search.t * dot(s.direction, s.y, at.n)
+    stiffness = dot(s.y, s.times_y, at.n)
     root = sqrt(curvature + stiffness)
     usable = (curvature > 0.0) & (root > 0.0)
     along, across = s.search.t * root / curvature, 1.0 / root
     for k in range(at.n):
-        b = select(usable, across * (s.direction[k] - s.product[k]), 0.0)
+        b = select(usable, across * s.times_y[k], 0.0)
         s.a[k], s.b[k] = select(usable, fma(along, s.direction[k], -b), 0.0), b
     on_a, on_b = dot(s.a, at.downhill, at.n), dot(s.b, at.downhill, at.n)
     for k in range(at.n):

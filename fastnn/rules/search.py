@@ -19,7 +19,7 @@ STEPPING_OUT, TURNED, DOUBLING, EVENING = 0.0, 1.0, 2.0, 3.0
 MAX_ROUNDS = 100.0
 # A kept line rounds otherwise than a whole pass, so at a minimum the search would find noise to
 # descend for ever. Nothing else can raise the loss.
-MAX_SETBACKS = 10.0
+MAX_SETBACKS = 50.0
 
 
 class SearchParams(Descent):
