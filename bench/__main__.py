@@ -27,6 +27,9 @@ def _filter(name: str, choices: Any) -> Any:
 @_filter("rule", XOR.rules)
 @_filter("peer", [*PEERS, "none"])
 @click.option("--seconds", default=0.3, show_default=True, help="Timed work a contender and row.")
+@click.option(
+    "--rounds", default=1, help="Time fastnn and its fastest peer so often; the best counts."
+)
 @click.option("--smoke", is_flag=True, help="A few short rows, to check that the results agree.")
 @click.option("--json", "json_path", type=Path, help="Write every figure here, row by row.")
 def main(
@@ -35,6 +38,7 @@ def main(
     rule: tuple[str, ...],
     peer: tuple[str, ...],
     seconds: float,
+    rounds: int,
     smoke: bool,
     json_path: Path | None,
 ) -> None:
@@ -73,7 +77,7 @@ def main(
         for dtype in ("float64", "float32") if has_gcc() else ():
             results["peaks"][dtype] = workers.call("c", 1, "bench.machine:peak_rate", dtype)
         for number, cell in enumerate(chosen, 1):
-            row = run_cell(cell, workers, Path(scratch), seconds, results["peaks"])
+            row = run_cell(cell, workers, Path(scratch), seconds, rounds, results["peaks"])
             if cell.is_baseline:
                 baseline = row["fastnn"]["epochs_per_second"]
             else:

@@ -11,6 +11,8 @@ from bench.workloads import MAIN, OTHER_SHAPES, WORKLOADS, XOR, Workload
 ALL_PEERS = ("c", "jax", "fann", "sklearn", "scipy")
 # The effort of one trial: about a hundredth of a cell's time, so that the lanes are refilled.
 TRIAL_BUDGET = 2e7
+# With fewer, the start of a trial would weigh more than its epochs.
+LEAST_EPOCHS = 4
 
 SECTIONS = {
     "rules": "Every rule on every workload, many trials",
@@ -27,12 +29,13 @@ SECTIONS = {
 
 def _cell(section: str, workload: Workload, rule: str, **changes: Any) -> Cell:
     limit, note = workload.max_epochs, ""
-    affordable = max(1, int(TRIAL_BUDGET / epoch_effort(workload, rule)))
+    affordable = max(LEAST_EPOCHS, int(TRIAL_BUDGET / epoch_effort(workload, rule)))
     if workload is not XOR and affordable < limit:
         limit, note = affordable, "limit cut to fit"
-    return replace(
-        Cell(section, workload, rule, limit, workload.goal_sse, ALL_PEERS, note), **changes
-    )
+    cell = Cell(section, workload, rule, limit, workload.goal_sse, ALL_PEERS, note)
+    if (workload, rule) == (XOR, "bfgs"):  # a few trapped trials take most of the time
+        cell = replace(cell, time_factor=10)
+    return replace(cell, **changes)
 
 
 def _against(baseline: Cell, *changes: dict[str, Any]) -> Iterator[Cell]:
@@ -62,11 +65,17 @@ def full() -> Iterator[Cell]:
         wide = _cell("float32", workload, rule, peers=(), time_factor=2)
         yield from _against(wide, {"dtype": "float32", "peers": ("c",)})
 
-    grid = {"rule": "bp:eta=0.3..1/25log:momentum=0.7,0.8", "hidden": "3..10"}
+    grids = (
+        {"rule": f"bp:eta=0.3..1/{rates}log:momentum=0.7,0.8", "hidden": "3..10"}
+        for rates in (25, 125)
+    )
     for one in (
         _cell("threads", XOR, "cg", peers=("c",), time_factor=3),
         _cell("threads", iris, "bp", peers=("c",), time_factor=3),
-        _cell("threads", XOR, "bp", peers=(), trials=200, max_epochs=1000, sweep_options=grid),
+        *(
+            _cell("threads", XOR, "bp", peers=(), trials=200, max_epochs=1000, sweep_options=grid)
+            for grid in grids
+        ),
     ):
         yield from _against(one, {"threads": 2})
 

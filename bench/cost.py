@@ -1,50 +1,51 @@
-"""Nominal multiply-adds, to size the cells and to set a speed against the machine's peak.
+"""The multiplications that an epoch needs, by the cheapest method that any contender has.
 
-Matrix products and factorisations count, in their cheapest usual form. Activations and
-element-wise updates do not, so a tiny network's share of the peak is understated.
+Over the machine's peak they give the least time that it could take. Additions, loads and stores
+count as free, and an activation as the nine multiplications of fastnn's logistic.
 """
 
 from itertools import pairwise
 
 from bench.workloads import Workload
+from fastnn.network import Network, Shape
+from fastnn.rules import normal_equations
 
-SEARCH_PROBES = 30
+USUAL_PROBES = {"cg": 30, "bfgs": 30, "lm": 2}
 
 
 def weight_count(sizes: tuple[int, ...]) -> int:
     return sum((below + 1) * units for below, units in pairwise(sizes))
 
 
-def epoch_cost(
-    workload: Workload, rule: str, probes: float = SEARCH_PROBES, per_activation: float = 0.0
-) -> float:
-    """One trial's epoch. `probes` is the number of losses that a line search takes."""
+def epoch_cost(workload: Workload, rule: str, probes: float, per_activation: float = 9) -> float:
+    """One trial's epoch, in which a line search or `lm` takes `probes` losses."""
     sizes, patterns = workload.sizes, len(workload.patterns[0])
-    n, residuals = weight_count(sizes), patterns * sizes[-1]
-    forward = patterns * (n + per_activation * sum(sizes[1:]))
-    backward = patterns * (n + sum(a * b for a, b in pairwise(sizes[1:])))
-    gradient, jacobian = forward + backward, forward + sizes[-1] * backward
-    # Along a line the first layer's products are needed only once.
-    first_layer = patterns * sizes[0] * sizes[1]
-    search = first_layer + probes * (forward - first_layer)
-    small, large = sorted((n, residuals))
-    recursion = residuals * 1.5 * n**2
-    match rule:
-        case "cg":
-            return gradient + search
-        case "bfgs":
-            return gradient + search + 2 * n**2
-        case "scg":
-            return 2 * gradient
-        case "lm" | "h2":
-            return jacobian + small**2 * large / 2 + small**3 / 6
-        case "hinf":
-            return jacobian + min(recursion, residuals**2 * n / 2 + residuals**3 / 6)
-        case "ekf":
-            return jacobian + recursion
-    return gradient
+    n, outputs, rows = weight_count(sizes), sizes[-1], patterns * sizes[-1]
+    first, *above = (patterns * below * units for below, units in pairwise(sizes))
+    curved = patterns * (sum(sizes[1:]) - outputs * (workload.output_activation == "linear"))
+    forward = first + sum(above) + per_activation * curved
+    deltas = sum(above) + 2 * curved
+    gradient = forward + deltas + first + sum(above)
+    search = first + probes * (forward - first + patterns * sizes[1])
+
+    tries = probes if rule == "lm" else 1
+    normal = normal_equations.cost(Shape(Network(sizes), patterns)) + tries * n**3 / 6
+    gram = rows**2 / 2 * (sizes[0] + 2 * sum(sizes[1:-1])) + tries * rows**3 / 6
+    recursion = rows * 1.5 * n**2
+    jacobian = forward + outputs * deltas
+    return {
+        "bp-online": gradient + forward + patterns * n,
+        "dg": gradient + 4 * sum(above) + per_activation * patterns * outputs,
+        "cg": gradient + search,
+        "bfgs": gradient + search + 3 * n**2,
+        "scg": 2 * gradient,
+        "lm": jacobian + min(normal, gram) + probes * forward,
+        "h2": jacobian + min(normal, gram),
+        "hinf": jacobian + min(recursion, gram),
+        "ekf": jacobian + recursion + forward,
+    }.get(rule, gradient + n)
 
 
-def epoch_effort(workload: Workload, rule: str) -> float:
-    """The cost with the activations, which is closer to the time taken."""
-    return epoch_cost(workload, rule, per_activation=25)
+def epoch_effort(workload: Workload, rule: str, per_activation: float = 25) -> float:
+    """A guess that is closer to the time taken, to size the cells."""
+    return epoch_cost(workload, rule, USUAL_PROBES.get(rule, 0), per_activation)

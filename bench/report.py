@@ -13,7 +13,8 @@ _LEGEND = """\
 A peer's column is fastnn's epochs a second over that peer's: below 1, the peer wins. Each
 contender runs as many of the same starts as fill its time. `*` marks a library's own variant of
 the rule, whose epoch may be different work, and `!` a result that disagrees. A limit marked `†`
-was cut to fit the time. "Lanes" is their useful share; "peak" counts matrix multiply-adds only;
+was cut to fit the time. "Lanes" is their useful share; "peak" is the share of the machine's
+multiplications that the epochs needed, and "ceiling" the ratio that 100% of it would give;
 "MB" is the whole process. Compiling is not timed. The JSON has each peer's own figures."""
 
 
@@ -59,6 +60,7 @@ _BEFORE_PEERS: dict[str, Callable[[Row], str]] = {
     "MB": lambda row: f"{row['fastnn']['peak_megabytes']:.0f}",
     "to baseline": lambda row: _rounded(row["to_baseline"]) if "to_baseline" in row else "",
     "to fastest peer": lambda row: f"**{_rounded(row['ratio'])}**" if row["peers"] else "",
+    "ceiling": lambda row: f"{row['ceiling']:.2g}" if row["ceiling"] else "",
 }
 
 

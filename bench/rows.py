@@ -1,5 +1,7 @@
 """Run a cell's contenders in turn, and set their figures side by side."""
 
+from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,30 +13,40 @@ from bench.timing import Timing
 from bench.workers import Workers
 
 _MEASURE = "bench.timing:measure"
+_speed = attrgetter("epochs_per_second")
 
 
 def run_cell(
-    cell: Cell, workers: Workers, folder: Path, seconds: float, peaks: dict[str, float]
+    cell: Cell, workers: Workers, folder: Path, seconds: float, rounds: int, peaks: dict[str, float]
 ) -> dict[str, Any]:
     threads = cell.threads
     # In another process, so that the compiler's memory is not counted as the sweep's.
     task = workers.call("setup", threads, "bench.subject:resolve", cell, folder)
     compiling = workers.call("setup", threads, "bench.subject:compile_ahead", task)
-    ours = workers.call("fastnn", threads, _MEASURE, "bench.subject:enter", task, seconds)
-    ours.setup_seconds += compiling
+    entrances = {"fastnn": "bench.subject:enter"} | {name: PEERS[name][0] for name in cell.peers}
+
+    def measure(name: str) -> Timing:
+        return workers.call(name, threads, _MEASURE, entrances[name], task, seconds)
+
+    timings = {name: timing for name in entrances if (timing := measure(name))}
+    rival = sorted(timings.keys() - {"fastnn"}, key=lambda name: _speed(timings[name]))[-1:]
+    timings["fastnn"].setup_seconds += compiling
+    for name in ["fastnn", *rival] * (rounds - 1):
+        again = replace(measure(name), setup_seconds=timings[name].setup_seconds)
+        timings[name] = max(timings[name], again, key=_speed)
+    ours = timings.pop("fastnn")
     is_grid = "rule" in cell.sweep_options
     cost = epoch_cost(cell.workload, cell.rule, ours.lanes.probes)
     peak = None if is_grid or not peaks else peaks[cell.dtype] * threads / cost
 
-    peers = {}
-    for name in cell.peers:
-        theirs = workers.call(name, threads, _MEASURE, PEERS[name][0], task, seconds)
-        if theirs:
-            peers[name] = {
-                **_figures(theirs, peak),
-                "ratio": ours.epochs_per_second / theirs.epochs_per_second,
-                "agreement": agreement.compare(task, ours, theirs),
-            }
+    peers = {
+        name: {
+            **_figures(theirs, peak),
+            "ratio": ours.epochs_per_second / theirs.epochs_per_second,
+            "agreement": agreement.compare(task, ours, theirs),
+        }
+        for name, theirs in timings.items()
+    }
     fastest = min(peers, key=lambda name: peers[name]["ratio"], default=None)
     return {
         "section": cell.section,
@@ -54,6 +66,7 @@ def run_cell(
         "peers": peers,
         "fastest_peer": fastest,
         "ratio": peers[fastest]["ratio"] if fastest else None,
+        "ceiling": peak / _speed(timings[fastest]) if fastest and peak else None,
     }
 
 

@@ -50,20 +50,20 @@ def _options(cell: Cell, trials: int, max_epochs: int, goal: float | None) -> di
     }
 
 
-def _prepare(cell: Cell, *limits: Any) -> experiment.Experiment:
+def prepare(cell: Cell, *limits: Any) -> experiment.Experiment:
     return api.plan(_problem(cell), _options(cell, *limits)).experiment
 
 
 def resolve(cell: Cell, folder: Path) -> Task:
     """Fill in the rule's defaults, and save the starts that fastnn draws for the peers to use."""
-    configuration = _prepare(cell, 1, cell.max_epochs, cell.goal_sse).configuration(0)
+    configuration = prepare(cell, 1, cell.max_epochs, cell.goal_sse).configuration(0)
     params = dict(configuration.params)
     params.pop("gradient_tol", None)
     task = Task(cell, configuration.rule.name, params, folder)
     needed = max(cell.trials or 0, _POOL // weight_count(cell.workload.sizes) // 256 * 256)
     if cell.peers and not (task.starts_path.exists() and task.start_count >= needed):
         plain = Cell(cell.section, cell.workload, "bp", 0, None, ())
-        blocks = experiment.run(_prepare(plain, needed, 0, None))
+        blocks = experiment.run(prepare(plain, needed, 0, None))
         np.save(task.starts_path, np.concatenate([block.weights for block in blocks]))
     return task
 

@@ -92,5 +92,9 @@ OTHER_SHAPES = (
     Workload("sine", "sine", (7,), 0.005, 300, **_REGRESSION),
     Workload("parity7", "parity:7", (9, 6, 3), 0.05, 300, activation="tanh"),
     Workload("table333", "table:333x13", (17,), 3e-4, 200, init_range=0.2, **_REGRESSION),
+    # No kernel has been tuned on these.
+    Workload("encoder6", "encoder:6", (11,), 0.5, 300),
+    Workload("table90", "table:90x45", (4,), 1e-3, 200, init_range=0.2, **_REGRESSION),
+    Workload("table1200", "table:1200x6", (12, 7), 1e-4, 200, init_range=0.3, **_REGRESSION),
 )
 WORKLOADS = {workload.name: workload for workload in MAIN + OTHER_SHAPES}

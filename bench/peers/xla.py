@@ -18,7 +18,7 @@ import optax
 import optimistix
 from jax import lax
 
-from bench.cost import epoch_cost
+from bench.cost import epoch_effort
 from bench.peers import CACHE
 from bench.peers.one_by_one import reference_net
 from bench.task import KEPT_TRIALS, SAME_MATHEMATICS, Entry, Outcome, Runner, Task
@@ -44,7 +44,7 @@ def enter(task: Task) -> Entry | None:
     if task.rule not in ("bp", "adam", "rprop", *_SOLVERS):
         return None
     jax.clear_caches()
-    cost = epoch_cost(task.cell.workload, task.rule)
+    cost = epoch_effort(task.cell.workload, task.rule, per_activation=0)
     batches = (1, 16) if cost < _LARGE else (1,)
     if cost < _TINY and not task.cell.goal_sse:
         # Only equal trials suit a wide batch, which waits for its slowest.
@@ -62,7 +62,7 @@ def _divisor(number: int, at_most: int) -> int:
 def _errors(task: Task, layers: Layers, x: jax.Array, y: jax.Array) -> jax.Array:
     workload = task.cell.workload
     kinds = [workload.activation] * len(workload.hidden) + [workload.output_activation]
-    tiny = epoch_cost(workload, "bp") < _TINY
+    tiny = epoch_effort(workload, "bp", per_activation=0) < _TINY
     for kind, (bias, matrix) in zip(kinds, layers, strict=True):
         x = bias + (jnp.sum(x[..., None] * matrix, axis=-2) if tiny else x @ matrix)
         if kind != "linear":
@@ -179,7 +179,7 @@ def _build(task: Task, batch: int) -> Runner:
         return lax.map(one, starts, batch_size=batch if batch > 1 else None)
 
     # One compiled size serves any number of trials; tiny trials share the cost of a call.
-    tiny = epoch_cost(task.cell.workload, "bp") < _TINY and task.cell.trials is None
+    tiny = epoch_effort(task.cell.workload, "bp", per_activation=0) < _TINY and not task.cell.trials
     size = max(batch, 16) if tiny else batch
 
     def run(trials: int, max_epochs: int, goal: float) -> Outcome:
