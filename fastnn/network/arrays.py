@@ -23,16 +23,20 @@ Floats = NDArray[np.float64]
 ROWS_AT_ONCE = 1024
 
 
-class _Section(Evaluation):
-    direction: Annotated[Vector, Size(lambda shape: shape.n_weights)]
-    line: Line
-    t: Lanes
+class _Loss(Evaluation):
     decay: Lanes
     loss: Lanes
 
 
-class _Gradient(Evaluation):
+class _Descent(_Loss):
     downhill: Annotated[Vector, Size(lambda shape: shape.n_weights)]
+    descends: int
+
+
+class _Section(_Loss):
+    direction: Annotated[Vector, Size(lambda shape: shape.n_weights)]
+    line: Line
+    t: Lanes
 
 
 class _Outputs(Evaluation):
@@ -44,22 +48,30 @@ class _Jacobian(Evaluation):
 
 
 @kernel
+def _add_decay(run: _Loss) -> None:
+    error, length2 = objective(run.tiles), dot(run.w, run.w, run.tiles.net.n_weights)
+    run.loss = select(run.decay != 0.0, fma(run.decay, length2, error), error)
+
+
+@kernel
+def _descend(run: _Descent) -> None:
+    if run.descends:
+        sweep_rows(run.tiles, run.w, run.rows, run.downhill)
+    else:
+        measure(run.tiles, run.w, run.rows)
+    _add_decay(run)
+
+
+@kernel
 def _section(run: _Section) -> None:
-    n = run.tiles.net.n_weights
     draw_line(run.tiles, run.line, run.w, run.direction, run.rows)
-    for k in range(n):
+    for k in range(run.tiles.net.n_weights):
         run.w[k] = fma(run.t, run.direction[k], run.w[k])
     if run.line.is_kept:
         measure_on_line(run.tiles, run.line, run.t, run.w, run.rows)
     else:
         measure(run.tiles, run.w, run.rows)
-    error = objective(run.tiles)
-    run.loss = select(run.decay != 0.0, fma(run.decay, dot(run.w, run.w, n), error), error)
-
-
-@kernel
-def _gradient(run: _Gradient) -> None:
-    sweep_rows(run.tiles, run.w, run.rows, run.downhill)
+    _add_decay(run)
 
 
 @kernel
@@ -104,6 +116,8 @@ def _run(
         raise InputError(f"x has {len(x)} rows, but y has {len(y)}")
     shape = Shape(network, len(x))
     shared = pass_fields(shape) | prefixed("rows", rows_fields(x, y, shape.dtype))
+    if output == "downhill":
+        shared["descends"] = 1
     inputs = inputs | {"w": _matrix(inputs["w"], network.n_weights, "w", network)}
     return run_stack(body, frame, shape, shared, inputs, [output])[0]
 
@@ -141,7 +155,8 @@ def loss(
     network: Network, w: ArrayLike, x: ArrayLike, y: ArrayLike, slope: float = 1.0, decay: float = 0
 ) -> Any:
     """SSE (under softmax, twice the cross-entropy of one-hot `y`), plus `decay * sum(w^2)`."""
-    return _like(w, section(network, w, 0.0, 0.0, x, y, slope, decay))
+    inputs = {"w": w, "tiles.net.slope": slope, "decay": decay}
+    return _like(w, _run(_descend, _Descent, network, x, y, "loss", inputs)[:, 0])
 
 
 def section(
@@ -161,5 +176,5 @@ def gradient(
 ) -> Floats:
     """The gradient of `loss`."""
     inputs = {"w": w, "tiles.net.slope": slope}
-    downhill = _run(_gradient, _Gradient, network, x, y, "downhill", inputs)
+    downhill = _run(_descend, _Descent, network, x, y, "downhill", inputs)
     return 2 * (decay * np.asarray(w) - _like(w, downhill))

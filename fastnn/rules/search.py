@@ -18,7 +18,7 @@ from fastnn.rules.trial import STALLED, Trial, end_trial, loss_at, with_decay
 STEPPING_OUT, TURNED, DOUBLING, EVENING = 0.0, 1.0, 2.0, 3.0
 MAX_ROUNDS = 100.0
 # A kept line rounds otherwise than a whole pass, so at a minimum the search would find noise to
-# descend for ever. Nothing else can raise the loss.
+# descend for ever.
 MAX_SETBACKS = 50.0
 
 
@@ -44,7 +44,7 @@ class Searching:
     line: Line
     lowest: Lanes
     setbacks: Lanes
-    """Epochs that began above the `lowest` loss, since it was found."""
+    """Searches since the `lowest` loss that raised it, or whose fall a whole pass did not show."""
 
 
 @kernel
@@ -83,13 +83,14 @@ def advance(search: Search, p: SearchParams, loss: Lanes) -> Mask:
 @kernel
 def search_along_direction(at: Trial, p: SearchParams, s: Searching) -> None:
     """The end of a rule's `step`."""
-    begin_search(s.search, p, at.loss)
     if s.line.is_kept:
         draw_line(at.tiles, s.line, at.w, s.direction, at.train)
         lower = (at.loss < s.lowest) | (at.epoch == 0)
-        s.setbacks = select(lower, 0.0, select(at.loss > s.lowest, s.setbacks + 1.0, s.setbacks))
+        misled = (at.loss > s.lowest) | (s.search.height < s.lowest)
+        s.setbacks = select(lower, 0.0, select(misled, s.setbacks + 1.0, s.setbacks))
         s.lowest = select(lower, at.loss, s.lowest)
         end_trial(at, s.setbacks >= MAX_SETBACKS, STALLED)
+    begin_search(s.search, p, at.loss)
 
 
 @kernel

@@ -29,6 +29,17 @@ def test_threads_width_and_blocks_change_nothing(execution):
     assert all(map(np.array_equal, plain.histories, other.histories))
 
 
+@pytest.mark.parametrize("execution", [Execution(1, width=1), Execution(3, block=5)])
+def test_refilling_before_a_heavy_step_changes_nothing(execution, monkeypatch):
+    options = {"rule": ("lm", "hinf", "cg"), "hidden": 5, "trials": 23, "max_epochs": 40}
+    plain = train("iris", **options)
+    assert len(set(plain.epochs[:23])) > 3
+    monkeypatch.setattr(devices, "NO_LIMIT", 1)
+    other = train("iris", execution, **options)
+    assert bits(plain) == bits(other)
+    assert all(map(np.array_equal, plain.histories, other.histories))
+
+
 def test_pausing_after_every_turn_changes_nothing(monkeypatch):
     options = MIXED | {"trials": 11, "max_epochs": 20}
     plain = train("xor", **options)
@@ -91,6 +102,7 @@ def fingerprint(rules):
     for problem, options in (
         ("xor", {"init": "normal:1"}),
         ((x, x * x[::-1]), {"init": "nguyen-widrow", "hidden": 3}),
+        ("iris", {"hidden": 6}),
     ):
         results = train(problem, rule=rules, trials=9, max_epochs=15, **options)
         digest.update(b"".join(bits(results).values()))
@@ -99,7 +111,7 @@ def fingerprint(rules):
 
 def test_results_are_pinned_to_the_numerics_version():
     """Stored sweeps replay only while these bits hold. If they change, raise the version."""
-    assert (NUMERICS_VERSION, fingerprint(tuple(RULES))) == (1, "f88444b42dda6805")
+    assert (NUMERICS_VERSION, fingerprint(tuple(RULES))) == (2, "7ee25bf8d366be43")
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 processor")

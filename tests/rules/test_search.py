@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -67,3 +68,23 @@ def test_an_epochs_search_can_be_seen_again(rule):
     assert loss(batch.network, history[3, 3:], *batch.patterns.parts["train"], 2.5) == history[3, 2]
     with pytest.raises(InputError, match="ended after"):
         search_at(batch, 0, 2, epoch=20_000)
+
+
+def test_a_search_along_a_kept_line_can_be_seen_again():
+    options = {"rule": "bfgs", "trials": 2, "max_epochs": 12, "record_what": "weights"}
+    history, batch = train("iris", **options).histories[1], experiment("iris", **options).batches[0]
+    for epoch in range(1, 13):
+        search = search_at(batch, 0, 1, epoch)
+        assert len(search.tried) == history[epoch, 1] - history[epoch - 1, 1] - 1
+        np.testing.assert_allclose(
+            search.start + search.step * search.direction, history[epoch, 3:]
+        )
+        assert search.losses.min() == pytest.approx(history[epoch, 2], rel=1e-12)
+
+
+@pytest.mark.parametrize("rule", ["cg", "bfgs"])
+def test_rounding_on_a_kept_line_does_not_keep_a_trial_going(rule):
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(50, 6)), random.normal(size=(50, 1))
+    results = train((x, y), rule=rule, hidden=0, trials=200, max_epochs=2000, record="none")
+    assert set(results.outcome) == {"stalled"}

@@ -5,6 +5,8 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from fastnn.engine import setup
+from fastnn.lanes.frames import Format, leaves
 from fastnn.rules.registry import RULES
 from tests.reference.network import Net
 from tests.reference.randomness import shuffle
@@ -46,6 +48,31 @@ CASES = {
 }
 
 
+# Larger shapes, each with the methods that it must reach.
+METHODS = {
+    "many inputs": (150, Net((9, 4, 2), "tanh", "linear")),
+    "many units": (130, Net((3, 9, 3), "logistic", "logistic")),
+    "two layers": (201, Net((6, 5, 3, 1), "tanh", "linear")),
+    "two bands": (37, Net((5, 7, 1), "logistic", "linear")),
+    "more rows": (45, Net((4, 4, 1), "tanh", "linear")),
+    "too long to keep": (33_000, Net((4, 4, 1), "tanh", "linear")),
+}
+PAIRS, LINE = "s.linear.chunk.first_layer.n_weights", "s.line.is_kept"
+REACHED = [
+    *((spec, case, PAIRS, True) for spec in ("lm", "h2") for case in list(METHODS)[:3]),
+    *((spec, "many inputs", LINE, True) for spec in ("cg", "cg:decay=0.05", "bfgs")),
+    ("cg", "two layers", LINE, True),
+    ("lm:regularization=bayes", "two bands", "s.linear.is_gram", True),
+    ("hinf", "two bands", "s.linear.is_gram", True),
+    ("hinf", "more rows", "s.linear.is_gram", True),
+    ("h2", "more rows", "s.linear.is_gram", False),
+    ("dg", "many units", "s.kept.step", True),
+    ("dg", "too long to keep", "s.kept.step", False),
+    ("lm", "too long to keep", "s.linear.chunk.kept.step", False),
+    ("cg", "too long to keep", LINE, False),
+]
+
+
 def applies(spec, case):
     name = spec.partition(":")[0]
     return not (case == "classes" and RULES[name].least_squares) and (name, case) != ("dg", "deep")
@@ -57,7 +84,17 @@ def test_every_rule_has_a_reference():
 
 @pytest.mark.parametrize(("spec", "case"), [(s, c) for s in SPECS for c in CASES if applies(s, c)])
 def test_first_epochs_match_the_reference(spec, case):
-    rows, net = CASES[case]
+    check_first_epochs(spec, case)
+
+
+@pytest.mark.parametrize(("spec", "case", "field", "is_set"), REACHED)
+def test_each_method_matches_the_reference(spec, case, field, is_set):
+    layout = setup.layout(check_first_epochs(spec, case), Format("float64", 1, 1))
+    assert bool(layout.table({})[leaves(layout.frame)[field].entry]) == is_set
+
+
+def check_first_epochs(spec, case):
+    rows, net = (CASES | METHODS)[case]
     random = np.random.default_rng(1)
     x = random.uniform(-1, 1, (rows, net.sizes[0]))
     y = net.forward(random.normal(size=net.n_weights), x)
@@ -75,7 +112,8 @@ def test_first_epochs_match_the_reference(spec, case):
         "seed": SEED,
         "record_what": "weights",
     }
-    configuration = experiment((x, y), **options).configuration(0)
+    sweep = experiment((x, y), **options)
+    configuration = sweep.configuration(0)
     params = {k: v for k, v in configuration.params.items() if k != "gradient_tol"}
     for trial, history in enumerate(train((x, y), **options).histories):
         weights = history[:, 3:]
@@ -87,6 +125,7 @@ def test_first_epochs_match_the_reference(spec, case):
         np.testing.assert_allclose(weights[epochs], list(islice(reference, EPOCHS)), 1e-6, 1e-8)
         sse = [np.sum((y - net.forward(w, x)) ** 2) for w in weights]
         np.testing.assert_allclose(history[:, 2], sse, 1e-9, 1e-20)
+    return sweep.batches[0]
 
 
 def test_one_h2_epoch_is_a_ridge_regression():
