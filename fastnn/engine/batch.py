@@ -91,7 +91,7 @@ class Batch:
 
     @cached_property
     def turn_cost(self) -> float:
-        return self.update.turn_cost(replace(self.shape, form=self.update.form))
+        return self.update.turn_cost(replace(self.shape, gram=self.update.gram))
 
     @property
     def validates(self) -> bool:

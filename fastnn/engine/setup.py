@@ -15,7 +15,7 @@ from fastnn.network import Shape
 from fastnn.network.tables import Shared, net_fields, prefixed
 from fastnn.rules.parameters import Choice
 
-TUNING = ("turn_cost", "form")
+TUNING = ("turn_cost", "gram")
 """Fields of an update that change how it is run, and not its code."""
 
 
@@ -40,7 +40,7 @@ def _carried(state: type, shape: Shape) -> int:
 
 
 def loop_shape(batch: Batch) -> LoopShape:
-    shape = replace(batch.shape, form=batch.update.form)
+    shape = replace(batch.shape, gram=batch.update.gram)
     return LoopShape(
         **vars(shape),
         n_carried=_carried(batch.update.state, shape),

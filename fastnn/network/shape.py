@@ -77,8 +77,8 @@ class Shape:
     network: Network
     n_patterns: int
     dtype: str = "float64"
-    form: str = ""
-    """The `form` of the rule's update, once that is chosen."""
+    gram: bool = False
+    """That of the rule's update, once it is chosen."""
 
     @property
     def n_weights(self) -> int:

@@ -60,8 +60,8 @@ class Update:
     """Gets the loss that `measure` found, and returns the lanes whose epoch is over."""
     turn_cost: Callable[[Shape], float] = lambda shape: 2.0
     """With a judge: the cost of `evaluate` and `step`, in probes."""
-    form: str = ""
-    """A plan's choice of method, which the sizes of the state see as `shape.form`."""
+    gram: bool = False
+    """Whether a `Linearised` in the state holds `JJ'` in place of `J'J`."""
     heavy: bool = False
     """Whether matrix products make a step far dearer than `evaluate`.
 

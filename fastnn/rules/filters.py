@@ -23,10 +23,10 @@ from fastnn.network.shape import padded
 from fastnn.rules.definition import PerWeight, Rule, Update
 from fastnn.rules.least_squares import (
     Linearised,
+    evaluate_residuals,
     factorise,
     form_matrix,
     in_form,
-    linearise,
     row_count,
     solve,
 )
@@ -180,7 +180,7 @@ BY_PATTERN = Update(
     jacobian=True,
     heavy=True,
 )
-BY_EPOCH = Update(WholeEpoch, evaluate=linearise, step=whole_epoch)
+BY_EPOCH = Update(WholeEpoch, evaluate=evaluate_residuals, step=whole_epoch)
 
 
 def plan(settings: Settings, shape: Shape) -> Update:

@@ -36,7 +36,7 @@ def saving(shape: Shape) -> float:
     entries = ((inputs + 1) * units) ** 2 / 2
     making = 3 * (units**2 * shape.n_outputs + (inputs + 1) ** 2) / 2
     saved = shape.n_rows * entries - shape.n_patterns * (few * many + making) - 12 * entries
-    return saved if above and not shape.form else 0
+    return saved if above and not shape.gram else 0
 
 
 def _if_it_pays(amount: Any) -> Any:

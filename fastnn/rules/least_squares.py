@@ -19,29 +19,24 @@ from fastnn.rules.normal_equations import Chunk, form_normal_equations
 from fastnn.rules.symmetric import add_products, panel_start, row_start, triangle_length
 from fastnn.rules.trial import Trial, add_decay, check_gradient, with_decay
 
-GRAM = "gram"
 # Columns eliminated in one sweep over the matrix. So many of each row stay in the cache.
 BAND = 32
 
 
-def _is_gram(shape: Shape) -> bool:
-    return shape.form == GRAM
-
-
 def _order(shape: Shape) -> int:
-    return shape.n_rows if _is_gram(shape) else shape.n_weights
+    return shape.n_rows if shape.gram else shape.n_weights
 
 
 def _turn_cost(shape: Shape) -> float:
     order, sizes = _order(shape), shape.network.sizes
-    forming = order**2 * sum(sizes) if _is_gram(shape) else normal_equations.cost(shape)
+    forming = order**2 * sum(sizes) if shape.gram else normal_equations.cost(shape)
     one_pass = shape.n_patterns * (shape.n_weights + 14 * sum(sizes[1:]))
     return (forming + 3 * one_pass) / (order**3 / 6 + 2 * order**2 + 2 * one_pass)
 
 
 def in_form(update: Update, shape: Shape, is_gram: bool) -> Update:
     heavy = (shape.n_rows if is_gram else shape.n_weights) > 12
-    return replace(update, form=GRAM if is_gram else "", heavy=heavy, turn_cost=_turn_cost)
+    return replace(update, gram=is_gram, heavy=heavy, turn_cost=_turn_cost)
 
 
 Work = Annotated[Vector, Scratch]
@@ -50,10 +45,10 @@ PerRow = Annotated[Work, Size(lambda shape: padded(_order(shape)))]
 
 
 class Linearised:
-    is_gram: Annotated[Static, FromShape(_is_gram)]
+    is_gram: Annotated[Static, FromShape(lambda shape: shape.gram)]
     order: Annotated[Static, FromShape(_order)]
-    factors: Annotated[Tiles, Scratch, Size(lambda s: gram.factor_tiles(s) * _is_gram(s))]
-    errors: Annotated[Work, Size(lambda s: padded(s.n_patterns) * s.n_outputs * _is_gram(s))]
+    factors: Annotated[Tiles, Scratch, Size(lambda s: gram.factor_tiles(s) * s.gram)]
+    errors: Annotated[Work, Size(lambda s: padded(s.n_patterns) * s.n_outputs * s.gram)]
     chunk: Chunk
     matrix: Matrix
     eliminated: Matrix
@@ -71,7 +66,7 @@ def row_count(at: Trial) -> int:
 
 
 @kernel
-def linearise(at: Trial, p: Any, s: Any) -> None:
+def evaluate_residuals(at: Trial, p: Any, s: Any) -> None:
     """An `evaluate` for a state with a `linear`. The matrix waits until the trial goes on.
 
     The Gram form needs `at.downhill` only to test it.
@@ -93,7 +88,7 @@ def linearise(at: Trial, p: Any, s: Any) -> None:
 
 @kernel
 def form_matrix(at: Trial, p: Any, s: Any) -> None:
-    """The `step`, or its beginning, after `linearise`."""
+    """The `step`, or its beginning, after `evaluate_residuals`."""
     linear = s.linear
     if linear.is_gram:
         gram.form_gram(at, linear.factors, linear.order, linear.matrix)

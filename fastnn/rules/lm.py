@@ -17,10 +17,10 @@ from fastnn.rules.definition import Rule, Update
 from fastnn.rules.least_squares import (
     Linearised,
     effective_weights,
+    evaluate_residuals,
     factorise,
     form_matrix,
     in_form,
-    linearise,
     row_count,
     solve,
     trace,
@@ -84,7 +84,7 @@ def judge(at: Trial, p: Params, s: State, loss: Lanes) -> Mask:
 
 
 UPDATE = Update(
-    State, start=start, evaluate=linearise, step=form_matrix, propose=propose, judge=judge
+    State, start=start, evaluate=evaluate_residuals, step=form_matrix, propose=propose, judge=judge
 )
 
 

@@ -21,7 +21,7 @@ from fastnn.rules.trial import Trial
 
 def _column_length(shape: Shape) -> int:
     """Odd, or the columns would compete for the same places in the cache."""
-    return 0 if shape.form else TILE * chunk_tiles(shape) * shape.n_outputs + 1
+    return 0 if shape.gram else TILE * chunk_tiles(shape) * shape.n_outputs + 1
 
 
 class Chunk:

@@ -7,7 +7,7 @@ it once to even the V, then begin again with a tenth of it, until it is below `a
 import math
 from typing import Annotated, Any
 
-from fastnn.lanes import Lanes, Mask, any_lane, fill, fma, is_finite, kernel, only, select
+from fastnn.lanes import Lanes, Mask, any_lane, at_most, fill, fma, is_finite, kernel, only, select
 from fastnn.lanes.faces import active
 from fastnn.network import Shape
 from fastnn.network.line import Line, draw_line, kept_tiles, measure_on_line
@@ -19,7 +19,7 @@ STEPPING_OUT, TURNED, DOUBLING, EVENING = 0.0, 1.0, 2.0, 3.0
 MAX_ROUNDS = 100.0
 # A kept line rounds otherwise than a whole pass, so at a minimum the search would find noise to
 # descend for ever.
-MAX_SETBACKS = 50.0
+MAX_SETBACKS, REAL_FALL = 10.0, 1 - 1e-12
 
 
 class SearchParams(Descent):
@@ -44,7 +44,7 @@ class Searching:
     line: Line
     lowest: Lanes
     setbacks: Lanes
-    """Searches since the `lowest` loss that raised it, or whose fall a whole pass did not show."""
+    """Searches since the last real fall that raised the loss, or whose fall did not show."""
 
 
 @kernel
@@ -85,10 +85,11 @@ def search_along_direction(at: Trial, p: SearchParams, s: Searching) -> None:
     """The end of a rule's `step`."""
     if s.line.is_kept:
         draw_line(at.tiles, s.line, at.w, s.direction, at.train)
-        lower = (at.loss < s.lowest) | (at.epoch == 0)
-        misled = (at.loss > s.lowest) | (s.search.height < s.lowest)
-        s.setbacks = select(lower, 0.0, select(misled, s.setbacks + 1.0, s.setbacks))
-        s.lowest = select(lower, at.loss, s.lowest)
+        lowest = select(at.epoch == 0, math.inf, s.lowest)
+        misled = (at.loss > lowest) | ((at.loss == lowest) & (s.search.height < lowest))
+        setbacks = select(misled, s.setbacks + 1.0, s.setbacks)
+        s.setbacks = select(at.loss < lowest * REAL_FALL, 0.0, setbacks)
+        s.lowest = at_most(at.loss, lowest)
         end_trial(at, s.setbacks >= MAX_SETBACKS, STALLED)
     begin_search(s.search, p, at.loss)
 

@@ -20,12 +20,7 @@ _GRID_COLUMNS = {
 
 def differences(old: Header, new: Header) -> list[str]:
     """Each way in which `new` would give other results than `old`, in the user's terms."""
-    found = []
-    if old.numerics_version != new.numerics_version:
-        found.append(
-            f"it has numerics_version {old.numerics_version} and this fastnn computes "
-            f"version {new.numerics_version}"
-        )
+    found = ["numerics_version differs"] * (old.numerics_version != new.numerics_version)
     found += _data_differences(old.dataset, new.dataset)
     found += _option_differences(old, new)
     found += [

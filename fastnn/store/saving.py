@@ -127,6 +127,12 @@ class _Output:
         self._complete(experiment, header)
 
     def _require_same(self, old: Header, new: Header) -> None:
+        if old.numerics_version != new.numerics_version:
+            raise InputError(
+                f"cannot resume {self.path}: it has numerics_version {old.numerics_version} and "
+                f"this fastnn computes version {new.numerics_version}. Finish it with fastnn "
+                f"{old.fastnn_version}, or start afresh with --overwrite or another output"
+            )
         found = differences(old, new)
         if new.trials < old.trials:
             found.append(f"--trials was {old.trials} and is now {new.trials}, which is fewer")

@@ -27,3 +27,11 @@ def test_an_old_file_replays_exactly_or_says_why_not(name):
         else:
             with pytest.raises(FastnnError, match="numerics_version"):
                 sweep.trajectory(config, 3)
+
+
+def test_other_numerics_refuse_to_resume_and_name_the_release(name, tmp_path):
+    stored, path = (FOLDER / f"{name}.h5").read_bytes(), tmp_path / "old.h5"
+    path.write_bytes(stored)
+    with pytest.raises(FastnnError, match=r"numerics_version 1 .* Finish it with fastnn 0\.1\.0"):
+        fastnn.sweep("xor", output=path, resume=True)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [stored]
