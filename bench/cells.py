@@ -17,7 +17,7 @@ LEAST_EPOCHS = 4
 SECTIONS = {
     "rules": "Every rule on every workload, many trials",
     "shapes": "Other shapes",
-    "few": "One trial and a hundred",
+    "few": "Few trials",
     "fixed": "A fixed number of epochs, and early epochs against late ones",
     "float32": "float32 against float64",
     "threads": "Two threads against one",
@@ -56,6 +56,10 @@ def full() -> Iterator[Cell]:
             if workload is not table:
                 peers = ("c", "fann", "sklearn", "scipy")
                 yield _cell("few", workload, rule, trials=100, peers=peers)
+
+    # Where scikit-learn's BLAS begins to win.
+    for name, trials in (("table333", 1), ("table1200", 1), ("table5000", 2), ("table5000", 4)):
+        yield _cell("few", WORKLOADS[name], "bp", trials=trials, peers=("sklearn",))
 
     for rule in ("bp", "adam"):
         early = _cell("fixed", XOR, rule, goal_sse=None, max_epochs=500, peers=("c", "jax"))

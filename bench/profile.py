@@ -66,6 +66,7 @@ def _shares(cell: Cell, seconds: float, folder: Path) -> Counter[str]:
         (kernel,) = (found for name, (found, _) in machine._loaded.items() if "train" in name)
         record = ["perf", "record", "-qe", "cpu-clock", "-o", folder / "samples", "-p"]
         with subprocess.Popen([*record, str(os.getpid())]) as perf:
+            time.sleep(0.5)  # a thread that starts while perf attaches is missed
             run(max(int(trials * seconds / taken), 16))
             perf.terminate()
     listing = ["objdump", "-d", "--no-show-raw-insn", folder / "kernel.o"]
