@@ -66,7 +66,7 @@ def llvm_ir(entry: Callable[..., None], name: str) -> str:
     return compiled.inspect_llvm().replace(compiled.native_name, name)
 
 
-def optimised(code: str, primitives: str, target: Any, for_gpu: bool) -> Any:
+def optimised(code: str, primitives: str, target: Any, unroll: bool) -> Any:
     """One module that exports only the kernel."""
     module, extra = llvm.parse_assembly(code), llvm.parse_assembly(primitives)
     for part in (module, extra):
@@ -75,12 +75,9 @@ def optimised(code: str, primitives: str, target: Any, for_gpu: bool) -> Any:
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != machine.ENTRY:
             value.linkage = "internal"
-            if value.is_function and not any(b"inline" in note for note in value.attributes):
-                value.add_function_attribute("alwaysinline" if for_gpu else "noinline")
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_vectorization = tuning.slp_vectorization = False  # it is vectors already
-    # A CPU's loops are of unknown length, often two or three turns, so unrolling them only costs.
-    tuning.loop_unrolling = for_gpu
+    tuning.loop_unrolling = unroll
     passes = llvm.create_pass_builder(target, tuning)
     passes.getModulePassManager().run(module, passes)
     _refuse_library_calls(module)
@@ -95,7 +92,8 @@ def object_code(body: Callable[[Any], None], frame: type, form: Format) -> bytes
             body(open_frame(memory + index * size, table, 0))
 
     target = machine.target_machine()
-    module = optimised(llvm_ir(entry, machine.ENTRY), CPU_PRIMITIVES, target, for_gpu=False)
+    # Loops of unknown length are often two or three turns long, so unrolling them only costs.
+    module = optimised(llvm_ir(entry, machine.ENTRY), CPU_PRIMITIVES, target, unroll=False)
     if "+avx512f" not in machine.processor()[1]:
         module = llvm.parse_assembly(_without_masked_stores(str(module)))
     return target.emit_object(module)

@@ -12,6 +12,8 @@ import llvmlite.binding as llvm
 from numba.core.codegen import CodeLibrary
 from numba.core.compiler import Compiler
 
+from fastnn.lanes.faces import CALLED_FUNCTIONS
+
 
 class Unfinished(CodeLibrary):
     def __init__(self, codegen: Any, name: str) -> None:
@@ -27,6 +29,9 @@ class Unfinished(CodeLibrary):
         self.callees[library] = None
 
     def add_ir_module(self, ir_module: Any) -> None:
+        for function in ir_module.functions:
+            if any(called.__name__ in function.name for called in CALLED_FUNCTIONS):
+                function.attributes.add("noinline")
         self.modules.append(llvm.parse_assembly(str(ir_module)))
 
     def get_pointer_to_function(self, name: str) -> int:

@@ -101,8 +101,8 @@ def ptx(body: Callable[[Any], None], layout: Layout, static: tuple[int, ...], st
     llvm.initialize_all_asmprinters()
     nvptx = llvm.Target.from_triple("nvptx64-nvidia-cuda")
     target = nvptx.create_target_machine(ARCHITECTURE, "+ptx70", opt=2, codemodel="small")
-    # Numba calls the entry out of line, which would hide from LLVM that the memory is global.
+    # A call would hide from LLVM the sizes, and that the memory is global.
     code = llvm_ir(thread, "fastnn_thread").replace("noinline", "alwaysinline")
     return target.emit_assembly(
-        optimised(code, GPU_PRIMITIVES + (STAGED if staged else IN_PLACE), target, for_gpu=True)
+        optimised(code, GPU_PRIMITIVES + (STAGED if staged else IN_PLACE), target, unroll=True)
     )
