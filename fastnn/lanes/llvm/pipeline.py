@@ -30,7 +30,8 @@ class Unfinished(CodeLibrary):
 
     def add_ir_module(self, ir_module: Any) -> None:
         for function in ir_module.functions:
-            if any(called.__name__ in function.name for called in CALLED_FUNCTIONS):
+            is_called = any(called.__name__ in function.name for called in CALLED_FUNCTIONS)
+            if is_called and "alwaysinline" not in function.attributes:
                 function.attributes.add("noinline")
         self.modules.append(llvm.parse_assembly(str(ir_module)))
 
