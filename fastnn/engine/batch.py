@@ -90,8 +90,13 @@ class Batch:
         return Shape(self.network, len(self.patterns.parts["train"][0]), self.dtype)
 
     @cached_property
+    def planned_shape(self) -> Shape:
+        """The shape as the chosen update sees it."""
+        return replace(self.shape, gram=self.update.gram)
+
+    @cached_property
     def turn_cost(self) -> float:
-        return self.update.turn_cost(replace(self.shape, gram=self.update.gram))
+        return self.update.turn_cost(self.planned_shape)
 
     @property
     def validates(self) -> bool:

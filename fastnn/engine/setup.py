@@ -1,6 +1,6 @@
 """From a batch to the shared fields and the sizes of the trial loop's frame."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -40,7 +40,7 @@ def _carried(state: type, shape: Shape) -> int:
 
 
 def loop_shape(batch: Batch) -> LoopShape:
-    shape = replace(batch.shape, gram=batch.update.gram)
+    shape = batch.planned_shape
     return LoopShape(
         **vars(shape),
         n_carried=_carried(batch.update.state, shape),

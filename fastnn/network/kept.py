@@ -12,16 +12,13 @@ MOST_KEPT = 1 << 17
 
 
 def _step(shape: Shape) -> int:
-    units = sum(shape.network.sizes[1:])
-    return units if shape.n_patterns * units <= MOST_KEPT else 0
+    return shape.n_units if shape.n_patterns * shape.n_units <= MOST_KEPT else 0
 
 
 class Kept:
     step: Annotated[Static, FromShape(_step)]
     """From one tile's outputs to the next's. It is 0 where they are too many to keep."""
-    z: Annotated[
-        Tiles, Scratch, Size(lambda s: max(_step(s) * s.n_tiles, sum(s.network.sizes[1:])))
-    ]
+    z: Annotated[Tiles, Scratch, Size(lambda s: max(_step(s) * s.n_tiles, s.n_units))]
 
 
 @kernel

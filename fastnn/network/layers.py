@@ -12,7 +12,7 @@ from fastnn.lanes.frames import Static
 from fastnn.network.activations import activate, argument_form, times_derivative
 from fastnn.network.shape import SOFTMAX
 
-PER_UNIT = Size(lambda shape: sum(shape.network.sizes[1:]))
+PER_UNIT = Size(lambda shape: shape.n_units)
 
 
 class Net:

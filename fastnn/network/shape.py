@@ -89,6 +89,15 @@ class Shape:
         return self.network.sizes[-1]
 
     @property
+    def n_units(self) -> int:
+        return sum(self.network.sizes[1:])
+
+    @property
+    def pass_cost(self) -> int:
+        """Of a forward pass, in multiply-adds. An activation takes as long as about 14."""
+        return self.n_patterns * (self.n_weights + 14 * self.n_units)
+
+    @property
     def n_tiles(self) -> int:
         return padded(self.n_patterns) // TILE
 

@@ -135,10 +135,10 @@ def learn(at: Trial, p: Params, s: State) -> None:
     outputs, length, visit = at.tiles.net.n_outputs, whole_tiles(at.n), scalar(at.visit)
     noisy = any_lane(p.process_noise > 0.0)
     relinearises = p.linearize == PATTERN or visit == at.train.count - 1
-    forward_pattern(at, at.w)
+    forward_pattern(at)
     for output in range(outputs):
         last = (visit * outputs + output) % DELAY
-        s.errors[last] = output_gradient(at, at.w, output, tail(s.h, last * length))
+        s.errors[last] = output_gradient(at, output, tail(s.h, last * length))
         if last == DELAY - 1 or (output == outputs - 1 and (noisy or relinearises)):
             first = max(last - output, 0) if noisy or p.linearize == PATTERN else 0
             h, u = tail(s.h, first * length), tail(s.owed, first * length)

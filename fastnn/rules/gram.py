@@ -21,8 +21,7 @@ from fastnn.rules.trial import Trial
 
 
 def factor_tiles(shape: Shape) -> int:
-    sizes = shape.network.sizes
-    return shape.n_tiles * shape.n_outputs * (sizes[0] + 2 * sum(sizes[1:]))
+    return shape.n_tiles * shape.n_outputs * (shape.network.sizes[0] + 2 * shape.n_units)
 
 
 @kernel

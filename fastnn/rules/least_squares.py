@@ -30,8 +30,7 @@ def _order(shape: Shape) -> int:
 def _turn_cost(shape: Shape) -> float:
     order, sizes = _order(shape), shape.network.sizes
     forming = order**2 * sum(sizes) if shape.gram else normal_equations.cost(shape)
-    one_pass = shape.n_patterns * (shape.n_weights + 14 * sum(sizes[1:]))
-    return (forming + 3 * one_pass) / (order**3 / 6 + 2 * order**2 + 2 * one_pass)
+    return (forming + 3 * shape.pass_cost) / (order**3 / 6 + 2 * order**2 + 2 * shape.pass_cost)
 
 
 def in_form(update: Update, shape: Shape, is_gram: bool) -> Update:

@@ -117,14 +117,15 @@ def judge(at: Trial, p: SearchParams, s: Searching, loss: Lanes) -> Mask:
     return done
 
 
+def _spared(shape: Shape) -> int:
+    """The multiply-adds of a pass that a kept line spares."""
+    inputs, units = shape.network.sizes[:2]
+    return shape.n_patterns * inputs * units if kept_tiles(shape) else 0
+
+
 def probe_cost(shape: Shape) -> float:
-    """In multiply-adds. An activation takes as long as about 14."""
-    inputs, units, *above = shape.network.sizes
-    skipped = inputs * units if kept_tiles(shape) else 0
-    return shape.n_patterns * (shape.n_weights - skipped + 14 * (units + sum(above)))
+    return shape.pass_cost - _spared(shape)
 
 
 def turn_cost(shape: Shape) -> float:
-    inputs, units = shape.network.sizes[:2]
-    drawing = 3 * inputs * units if kept_tiles(shape) else 0
-    return 1 + shape.n_patterns * (2 * shape.n_weights + drawing) / probe_cost(shape)
+    return 1 + (2 * shape.n_patterns * shape.n_weights + 3 * _spared(shape)) / probe_cost(shape)

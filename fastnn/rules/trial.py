@@ -118,14 +118,14 @@ def evaluate_gradient(at: Trial, p: Any, s: Any) -> None:
 
 
 @kernel
-def forward_pattern(at: Trial, w: Vector) -> None:
-    forward(at.tiles.net, w, at.pattern.x, at.pattern.z)
+def forward_pattern(at: Trial) -> None:
+    forward(at.tiles.net, at.w, at.pattern.x, at.pattern.z)
 
 
 @kernel
 def backpropagate_pattern(at: Trial) -> None:
     net, pattern = at.tiles.net, at.pattern
-    forward_pattern(at, at.w)
+    forward_pattern(at)
     out, errors = outputs_of(net, pattern.z), outputs_of(net, pattern.delta)
     for i in range(net.n_outputs):
         errors[i] = pattern.y[i] - out[i]
@@ -142,9 +142,9 @@ def pattern_gradient(at: Trial) -> None:
 
 
 @kernel
-def output_gradient(at: Trial, w: Vector, output: int, row: Vector) -> Lanes:
-    """After `forward_pattern` at `w`: one output's gradient into `row`. Returns its error."""
+def output_gradient(at: Trial, output: int, row: Vector) -> Lanes:
+    """After `forward_pattern`: one output's gradient into `row`. Returns its error."""
     net, pattern = at.tiles.net, at.pattern
-    differentiate_output(net, w, pattern.z, pattern.delta, output)
+    differentiate_output(net, at.w, pattern.z, pattern.delta, output)
     write_rows(net, pattern.x, pattern.z, pattern.delta, row, 0, 1)
     return pattern.y[output] - outputs_of(net, pattern.z)[output]
