@@ -1,0 +1,96 @@
+"""Stored sweeps replay only while these bits hold. Release 0.2.0 gave each of them."""
+
+import hashlib
+import os
+import platform
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from fastnn.rules.registry import RULES
+from tests.support import bits, train
+
+X = np.arange(46.0).reshape(23, 2) % 7 / 7
+TABLE = X, X * X[::-1]
+ALL = tuple(RULES)
+ANY_LOSS = tuple(name for name, rule in RULES.items() if not rule.least_squares)
+SINGLE = tuple(name for name, rule in RULES.items() if not rule.needs_float64)
+ONLINE = (
+    "bp:mode=online:order=shuffled,given:decay=0,0.01",
+    "adam:mode=online:order=shuffled,given:decay=0,0.01",
+    "ekf:order=given",
+    "hinf:linearize=epoch,pattern:covariance=reset,keep:order=shuffled",
+)
+CHOICES = (
+    "bp:reduction=mean:decay=0.01",
+    "cg:formula=fletcher-reeves,polak-ribiere:decay=0,0.01",
+    "lm:regularization=none,bayes:decay=0,0.1",
+    "dg:hidden_target=product",
+    "scg:gradient_tol=0.1",
+)
+NOT_DG = tuple(name for name in ALL if name != "dg")
+
+CASES = {
+    "xor": ("xor", {"rule": ALL, "init": "normal:1"}),
+    "iris": ("iris", {"rule": ALL, "hidden": 6}),
+    "tanh": (TABLE, {"rule": ALL, "hidden": 3}),
+    "relu": (TABLE, {"rule": NOT_DG, "hidden": "4x3", "activation": "relu"}),
+    "relu output": (TABLE, {"rule": ALL, "hidden": 3, "output_activation": "relu"}),
+    "softsign": (TABLE, {"rule": ALL, "activation": "softsign", "output_activation": "softsign"}),
+    "linear": (TABLE, {"rule": NOT_DG, "hidden": 2, "activation": "linear"}),
+    "no hidden layer": (TABLE, {"rule": NOT_DG, "hidden": 0}),
+    "softmax": ("iris", {"rule": (*ANY_LOSS, *ONLINE[:2]), "output_activation": "softmax"}),
+    "slopes": (TABLE, {"rule": ALL, "slope": "0.5,2.5", "output_activation": "logistic"}),
+    "choices": ("iris", {"rule": CHOICES, "hidden": 2}),
+    "few rows": ("encoder:5", {"rule": (*CHOICES, "h2", "hinf")}),
+    "online": ("iris", {"rule": ONLINE, "hidden": 3}),
+    "float32": ("iris", {"rule": (*SINGLE, *ONLINE), "hidden": 3, "dtype": "float32"}),
+    "float32 relu softmax": (
+        "iris",
+        {"rule": "adam", "activation": "relu", "output_activation": "softmax", "dtype": "float32"},
+    ),
+    "nguyen-widrow": ((np.sign(X - 0.4), X), {"rule": "bp", "init": "nguyen-widrow"}),
+}
+PINS = {
+    "xor": "7b399e2cbbb02cc0",
+    "iris": "6a40206303e068ee",
+    "tanh": "b9c6037d99da558e",
+    "relu": "3a28e5f5bf44fd62",
+    "relu output": "d3f0c3cbb4bb8d96",
+    "softsign": "e70204fb84d1ef35",
+    "linear": "d4bb5badf5a887cc",
+    "no hidden layer": "b7c7002b839508b9",
+    "softmax": "bc59bb67b650c39f",
+    "slopes": "3b9058696cf7d296",
+    "choices": "9149d1bf2640a73e",
+    "few rows": "de375c8447696999",
+    "online": "c79284c44827d844",
+    "float32": "4546e9f2bc89f235",
+    "float32 relu softmax": "c7def8976ab23edb",
+    "nguyen-widrow": "3adea43f6ac7375e",
+}
+
+
+def fingerprint(case):
+    problem, options = CASES[case]
+    results = train(problem, trials=9, max_epochs=15, **options)
+    histories = b"".join(history.tobytes() for history in results.histories)
+    return hashlib.sha256(b"".join(bits(results).values()) + histories).hexdigest()[:16]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_results_keep_their_bits(case):
+    assert fingerprint(case) == PINS[case]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 processor")
+def test_an_avx2_build_gives_the_same_bits():
+    script = f"from {__name__} import fingerprint; print(fingerprint('choices'))"
+    environment = os.environ | {
+        "NUMBA_CPU_NAME": "haswell",
+        "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma",
+    }
+    found = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert found.strip() == PINS["choices"]
