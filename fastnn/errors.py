@@ -16,6 +16,22 @@ class InputError(FastnnError, ValueError):
     """An option, a rule or a data file is wrong. Nothing was run."""
 
 
+class DiskFull(FastnnError):
+    """There was no room for an output."""
+
+
+class Unsaved(FastnnError):
+    """The work is done, and is in `result`, but its file could not be written."""
+
+    result: object = None
+
+    @classmethod
+    def of(cls, result: object, message: str) -> "Unsaved":
+        error = cls(message)
+        error.result = result
+        return error
+
+
 def unknown(kind: str, name: str, legal: Iterable[str]) -> InputError:
     """The error for a name that is not one of `legal`, with the nearest one suggested."""
     names = list(legal)

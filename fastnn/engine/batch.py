@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.engine.results import NUMERICS_VERSION
 from fastnn.network import Network, Shape
 from fastnn.network.tables import Shared, rows_fields
 from fastnn.rules.definition import Rule, Update
@@ -61,6 +62,8 @@ class Recording:
     trials: int = 0
     weights: bool = False
     every: int = 1
+    decay: bool = False
+    """Whether to keep the decay too, which a rule may adapt. No file holds it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +87,8 @@ class Batch:
     starts: NDArray[np.floating] | None = None
     """Initial weights by trial, from `first_start`, for members whose `init` is `given`."""
     first_start: int = 0
+    numerics_version: int = NUMERICS_VERSION
+    """An older one for the trials of a stored sweep."""
 
     @cached_property
     def shape(self) -> Shape:
@@ -124,7 +129,8 @@ class Batch:
     @property
     def history_names(self) -> tuple[str, ...]:
         """The first columns of a recorded step. `loss` is the training SSE."""
-        return ("epoch", "passes", "loss", *(["validation_loss"] if self.validates else []))
+        optional = {"validation_loss": self.validates, "decay": self.recording.decay}
+        return ("epoch", "passes", "loss", *(name for name, kept in optional.items() if kept))
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,8 +16,9 @@ from fastnn.engine.execution import Execution
 from fastnn.engine.pages import trial_bytes
 from fastnn.engine.results import Results
 from fastnn.errors import FastnnError
-from fastnn.lanes.machine import source_digest
+from fastnn.lanes.cache import SOURCE_DIGEST
 from fastnn.rules import plugins
+from fastnn.rules.definition import Rule
 from fastnn.rules.registry import RULES
 
 CONNECT_SECONDS = 5
@@ -44,15 +45,27 @@ class _Pace:
         self.trials = max(int(count * growth), FIRST_TASK_TRIALS)
 
 
+def _rule_here(name: str, digest: str, source: tuple[str, bytes] | None) -> Rule:
+    """On a worker. A plug-in's own source travels, but the files that it imports do not."""
+    if source is None:
+        return RULES[name]
+    rule = next(rule for rule in plugins.load_source(*source) if rule.name == name)
+    if not plugins.are_alike(rule.plugin_digest, digest):
+        raise FastnnError(
+            f"--scheduler: the plug-in rule {name} is other code on a worker; give every worker "
+            f"this Python, and your copies of the files that {source[0]} imports"
+        )
+    return rule
+
+
 def _run_slice(
-    digest: str, sources: Any, patterns: Any, name: str, packed: bytes, execution: Execution
+    digest: str, patterns: Any, rule: tuple[Any, ...], packed: bytes, execution: Execution
 ) -> list[Results]:
     """On a worker: one thread a task, since Dask runs as many tasks as the worker has threads."""
-    if digest != source_digest():
+    if digest != SOURCE_DIGEST:
         raise FastnnError(_MISMATCH)
     work = pickle.loads(packed)
-    rules = RULES | {rule.name: rule for item in sources for rule in plugins.load_source(*item)}
-    batch = replace(work.batch, patterns=patterns, rule=rules[name])
+    batch = replace(work.batch, patterns=patterns, rule=_rule_here(*rule))
     batch = replace(batch, update=batch.rule.update(batch.choices, batch.numbers, batch.shape))
     blocks = run_work([replace(work, batch=batch)], execution)
     return [replace(block, history=list(block.history)) for block in blocks]
@@ -93,14 +106,14 @@ def _connect(scheduler: Any, stack: ExitStack) -> Any:
 
 def _check_workers(client: Any) -> None:
     def worker_digest() -> str:
-        from fastnn.lanes.machine import source_digest
+        from fastnn.lanes.cache import SOURCE_DIGEST
 
-        return source_digest()
+        return SOURCE_DIGEST
 
     for address, found in client.run(worker_digest, on_error="return").items():
         if isinstance(found, ImportError):
             raise FastnnError(f"--scheduler: the worker at {address} does not have fastnn")
-        if isinstance(found, str) and found != source_digest():
+        if isinstance(found, str) and found != SOURCE_DIGEST:
             raise FastnnError(f"{_MISMATCH} ({address})")
 
 
@@ -124,8 +137,6 @@ def _slices(works: Sequence[Work], block: int | None) -> Iterator[tuple[Work, _P
 
 def run_on_cluster(works: Sequence[Work], execution: Execution) -> Generator[Results, None, None]:
     local = Execution(threads=1, device=execution.device, width=execution.width)
-    digests = {work.batch.rule.plugin_digest for work in works} - {""}
-    sources = [plugins.SOURCES[digest] for digest in digests]
     running: deque[tuple[Any, _Pace]] = deque()
     with ExitStack() as stack:
         client = _connect(execution.scheduler, stack)
@@ -143,10 +154,10 @@ def run_on_cluster(works: Sequence[Work], execution: Execution) -> Generator[Res
                     # As a task, not scattered: Dask can then remake it when its worker dies.
                     blob = pickle.dumps(replace(patterns, _arranged={}))
                     shared[id(patterns)] = client.submit(pickle.loads, blob, pure=False)
-                task = shared[id(patterns)], work.batch.rule.name, _packed(work), local
-                running.append(
-                    (client.submit(_run_slice, source_digest(), sources, *task, pure=False), pace)
-                )
+                digest = work.batch.rule.plugin_digest
+                rule = work.batch.rule.name, digest, plugins.SOURCES.get(digest)
+                task = shared[id(patterns)], rule, _packed(work), local
+                running.append((client.submit(_run_slice, SOURCE_DIGEST, *task, pure=False), pace))
             if not running:
                 return
             blocks = _result(client, running[0][0])

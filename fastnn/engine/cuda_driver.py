@@ -7,6 +7,7 @@ from typing import Any
 
 from fastnn.errors import FastnnError
 from fastnn.lanes import machine
+from fastnn.lanes.cache import cached
 from fastnn.lanes.frames import Layout
 
 
@@ -70,7 +71,7 @@ def load(
 
     identity = repr(("cuda", name, layout.form, static, staged))
     if identity not in _functions:
-        module = call("cuModuleLoadData", machine.cached(identity, build))
+        module = call("cuModuleLoadData", cached(identity, build))
         _functions[identity] = call("cuModuleGetFunction", module, machine.ENTRY.encode())
         if staged:
             from cuda.bindings.driver import CUfunction_attribute as Attribute

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.engine.batch import NO_LIMIT, Batch
-from fastnn.lanes import machine
+from fastnn.lanes import machine, processors
 from fastnn.lanes.frames import Format, Layout
+from fastnn.rules.definition import Update
 
 if TYPE_CHECKING:
     from fastnn.engine.job import Job
@@ -85,7 +86,7 @@ class Cpu(Device):
 
     def arrange(self, job: "Job") -> tuple[Format, int]:
         batch, trials = job.work.batch, len(job.work)
-        register = machine.register_lanes(batch.dtype)
+        register = processors.current().register_lanes(batch.dtype)
         lane_bytes = job.lane_bytes
         width = register * _registers(batch)
         if batch.network.n_weights * batch.shape.n_patterns > HEAVY_PASS:
@@ -133,6 +134,12 @@ class Cpu(Device):
     def close(self) -> None:
         self.pause.host[0] = self.cancel.host[0] = 1
         self._pool.shutdown(cancel_futures=True)
+
+
+def possible_widths(update: Update, dtype: str) -> list[int]:
+    """All that `Cpu.arrange` may choose."""
+    register = processors.current().register_lanes(dtype)
+    return [1, register] + [2 * register] * (not update.heavy)
 
 
 def _registers(batch: Batch) -> int:

@@ -18,7 +18,7 @@ from fastnn.lanes.faces import (
     scalar,
 )
 from fastnn.lanes.frames import Static
-from fastnn.network.initial import GIVEN, initialise
+from fastnn.network.initial import GIVEN, Scaling, initialise
 from fastnn.network.passes import Rows
 from fastnn.rules.trial import CONVERGED, Trial
 
@@ -92,10 +92,13 @@ class Loop:
     record_trials: int
     record_every: int
     record_weights: int
+    record_decay: int
+    record_validation_sse: int
 
     settings: RealArray
     n_params: Static
     seed: int
+    scaling: Scaling
     control: IntArray
     pause: IntArray
     wait: int
@@ -140,7 +143,8 @@ def begin(me: Loop, params: Vector, carried: Vector) -> None:
         for k in range(at.n):
             at.w[k] = page.starts[slot * at.n + k]
     else:
-        initialise(at.tiles.net, at.w, kind, fill(params, me.settings[row + 2]), me.seed, trial)
+        scale = fill(params, me.settings[row + 2])
+        initialise(at.tiles.net, at.w, kind, scale, me.scaling, me.seed, trial)
     clear(carried, me.n_carried)
 
     zero = fill(me.slot, 0)
@@ -178,6 +182,8 @@ def record(me: Loop, lane: int) -> None:
     log[row + 3] = scalar(at.tiles.sse)
     if me.validation.count > 0:
         log[row + 4] = scalar(me.validation_loss)
+    if me.record_decay:
+        log[row + 4 + (me.validation.count > 0)] = scalar(at.decay)
     if me.record_weights:
         for k in range(at.n):
             log[row + me.log_row - at.n + k] = scalar(at.w[k])

@@ -7,8 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-NUMERICS_VERSION = 2
+NUMERICS_VERSION = 3
 """Raised whenever a change alters the bits of any result."""
+COMPUTED_VERSIONS = (2, 3)
+"""Those that stored sweeps can be replayed and resumed in.
+
+Version 2 does not scale Nguyen and Widrow's weights, and records the validation SSE under softmax.
+"""
 
 STATUS_NAMES = ("pending", "converged", "capped", "diverged", "stalled", "early_stopped")
 

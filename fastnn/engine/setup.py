@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -12,11 +11,10 @@ from fastnn.engine.loop import trial_loop
 from fastnn.lanes.faces import TILE, Tiles
 from fastnn.lanes.frames import Format, Layout, fields, leaves
 from fastnn.network import Shape
+from fastnn.network.initial import NGUYEN_WIDROW, spans
 from fastnn.network.tables import Shared, net_fields, prefixed
+from fastnn.rules.definition import Update
 from fastnn.rules.parameters import Choice
-
-TUNING = ("turn_cost", "gram")
-"""Fields of an update that change how it is run, and not its code."""
 
 
 @dataclass(frozen=True)
@@ -63,15 +61,12 @@ def lane_bytes(batch: Batch) -> int:
 
 def kernel_name(batch: Batch) -> str:
     """Tells a kernel from every other with the same source files."""
+    return _kernel_name(batch.update, batch.rule.params)
 
-    def name(part: Any) -> Any:
-        if not callable(part):
-            return part
-        closed_over = [name(cell.cell_contents) for cell in getattr(part, "__closure__", ()) or ()]
-        return part.__module__, part.__qualname__, closed_over
 
-    parts = [batch.rule.params, *(v for k, v in vars(batch.update).items() if k not in TUNING)]
-    return repr([batch.rule.plugin_digest, *map(name, parts)])
+@lru_cache
+def _kernel_name(update: Update, params: type) -> str:
+    return update.fingerprint() + repr([(n, f.kind.__name__) for n, f in fields(params).items()])
 
 
 def shared_fields(batch: Batch) -> Shared:
@@ -93,11 +88,16 @@ def shared_fields(batch: Batch) -> Shared:
         "shuffled": _is_shuffled(batch),
         "record_every": recording.every,
         "record_weights": recording.weights,
+        "record_decay": recording.decay,
+        "record_validation_sse": batch.numerics_version == 2,
         "settings": np.column_stack(columns).astype(batch.dtype),
         "n_params": len(own),
         "seed": batch.seed,
         "wait": round(25 * batch.turn_cost**2),
     }
+    if batch.numerics_version > 2 and (batch.numbers["init"] == NGUYEN_WIDROW).any():
+        inputs = batch.patterns.parts["train"][0]
+        loop |= {"scaling.is_used": 1, "scaling.spans": spans(network, inputs).astype(batch.dtype)}
     if batch.validates:
         loop |= prefixed("validation", batch.patterns.tiled("validation", batch.dtype))
         loop["patience"] = batch.patience

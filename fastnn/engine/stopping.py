@@ -44,7 +44,8 @@ def _validate(loop: Loop) -> None:
     at, tiles = loop.at, loop.at.tiles
     sse, max_error = tiles.sse, tiles.max_error
     measure(tiles, at.w, loop.validation)
-    loss, loop.validation_loss = objective(tiles), tiles.sse
+    loss = objective(tiles)
+    loop.validation_loss = tiles.sse if loop.record_validation_sse else loss
     tiles.sse, tiles.max_error = sse, max_error
     better = (loss < loop.best_loss) | (at.epoch == 0)
     if any_lane(better):

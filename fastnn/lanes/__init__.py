@@ -1,5 +1,6 @@
 """A trial is a SIMD lane: the types and operations that kernel code is written in."""
 
+from fastnn.lanes import cache as cache  # reads the source now, while it is what Python loads
 from fastnn.lanes.faces import (
     TILE,
     Ints,

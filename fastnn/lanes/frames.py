@@ -9,6 +9,7 @@ offset of a per-trial field, or the value of a shared one (a number, or an array
 are therefore run-time values, and one kernel serves every network.
 """
 
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +18,7 @@ from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hi
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.errors import InputError
 from fastnn.lanes import faces
 
 PER_TRIAL = (faces.Ints, faces.IntVector, faces.Lanes, faces.Vector, faces.Tiles)
@@ -96,7 +98,14 @@ def fields(frame: type) -> dict[str, Field]:
     """A frame's own fields, each with its first entry in the table."""
     found = {}
     entry = 0
-    for name, hint in get_type_hints(frame, include_extras=True).items():
+    try:
+        hints = get_type_hints(frame, include_extras=True)
+    except Exception as error:  # Python may have put off evaluating them until now
+        place = getattr(sys.modules.get(frame.__module__), "__file__", frame.__module__)
+        raise InputError(
+            f"{place}, class {frame.__name__}: {type(error).__name__}: {error}"
+        ) from error
+    for name, hint in hints.items():
         kind, *notes = get_args(hint) if get_origin(hint) is Annotated else (hint,)
         found[name] = field = Field(kind, entry, tuple(notes))
         entry += len(leaves(kind)) if field.is_frame else 1

@@ -8,7 +8,9 @@ from typing import Annotated, Any
 from fastnn.errors import InputError
 from fastnn.lanes import Lanes, Mask, Scratch, Vector, kernel
 from fastnn.lanes.faces import KERNEL_FUNCTIONS, Tiles
+from fastnn.lanes.fingerprint import fingerprint
 from fastnn.lanes.frames import fields
+from fastnn.lanes.snapshot import Snapshot
 from fastnn.network import Shape
 from fastnn.rules.parameters import Choice, Number, Parameter, Settings
 from fastnn.rules.trial import PER_WEIGHT, Trial, evaluate_gradient, loss_at_probe
@@ -19,6 +21,7 @@ WorkPerWeight = Annotated[PerWeight, Scratch]
 """The same, for what a step works out and does not carry on."""
 
 MAX_MATRIX_WEIGHTS = 15_000
+HOOKS = ("start", "evaluate", "step", "learn", "propose", "measure", "judge")
 
 Hook = Callable[[Trial, Any, Any], None]
 Measure = Callable[[Trial, Any, Any], Lanes]
@@ -68,13 +71,31 @@ class Update:
     Vacant lanes are then refilled before each step, so the others' `evaluate` may be run again.
     """
 
+    @property
+    def hooks(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in HOOKS}
+
+    def fingerprint(self) -> str:
+        """Of all that is compiled in. The other fields change only how the kernel is run."""
+        return fingerprint(self.hooks, self.state, self.jacobian, self.heavy)
+
     def check(self) -> None:
         """The slips in a new rule that would otherwise fail obscurely, or silently."""
-        searching = self.propose, self.measure, self.judge
-        for hook in (self.start, self.evaluate, self.step, self.learn, *searching):
+        for hook in self.hooks.values():
             if hook is not None and hook not in KERNEL_FUNCTIONS:
                 raise InputError(f"{getattr(hook, '__name__', hook)} must be marked @kernel")
         _check_state(self.state)
+
+
+_snapshots: dict[str, dict[str, Any]] = {}
+
+
+def _with_snapshot(update: Update) -> Update:
+    key = update.fingerprint()
+    if key not in _snapshots:
+        snapshot = Snapshot()
+        _snapshots[key] = {name: snapshot.of(hook) for name, hook in update.hooks.items()}
+    return replace(update, **_snapshots[key])
 
 
 @cache
@@ -157,4 +178,4 @@ class Rule:
         update.check()
         if update.learn and settings.get("gradient_tol"):
             raise InputError(f"{self.name}: gradient_tol needs mode=batch")
-        return update
+        return _with_snapshot(update) if self.plugin_digest else update

@@ -1,20 +1,23 @@
 """A user's rule, in a file of its own."""
 
 import hashlib
-import inspect
+import importlib
 import linecache
+import os
+import platform
 import re
 import sys
+import threading
 import traceback
-from dataclasses import replace
-from functools import cache
-from numbers import Number
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 from types import ModuleType
-
-import numpy as np
 
 from fastnn.errors import InputError
 from fastnn.lanes import faces
+from fastnn.lanes.fingerprint import fingerprint, is_library
 from fastnn.lanes.frames import fields
 from fastnn.outputs import user_path
 from fastnn.rules.definition import Rule
@@ -25,8 +28,25 @@ RESERVED = (
     *("label", "rule", "rule_spec", "network", "layers", "hidden", "hidden_units", "n_weights"),
     *("slope", "init", "init_scale", "patience", "config", "trial", "status", "epochs", "data"),
 )
+
 SOURCES: dict[str, tuple[str, bytes]] = {}
-"""The path and source of each loaded plug-in, by its digest."""
+"""The path and source of the plug-in of each loaded rule, by the rule's digest."""
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    rules: list[Rule]
+    helpers: dict[Path, bytes]
+    """The user's other files that it imported, as they were."""
+
+    @property
+    def is_current(self) -> bool:
+        return all(p.is_file() and p.read_bytes() == was for p, was in self.helpers.items())
+
+
+_lock = threading.RLock()
+_loaded: dict[tuple[str, bytes], _Loaded] = {}
+_helper_modules: dict[str, ModuleType] = {}
 
 
 def load_plugin(path: str) -> tuple[Rule, ...]:
@@ -37,9 +57,55 @@ def load_plugin(path: str) -> tuple[Rule, ...]:
     return load_source(str(path), source)
 
 
-@cache
 def load_source(path: str, source: bytes) -> tuple[Rule, ...]:
-    """Run a plug-in, and return the rules that it defines."""
+    """The rules of a plug-in, which runs again once it or a file that it imports has changed."""
+    key = os.path.abspath(user_path(path)), source
+    with _lock:
+        if key not in _loaded or not _loaded[key].is_current:
+            with _importing_afresh(os.path.dirname(key[0])) as helpers:
+                rules = _run(path, source)
+            _loaded[key] = _Loaded(rules, helpers)
+        found = [replace(rule, plugin_digest=_digest(rule)) for rule in _loaded[key].rules]
+    SOURCES.update({rule.plugin_digest: (path, source) for rule in found})
+    return tuple(found)
+
+
+def _digest(rule: Rule) -> str:
+    """Bytecode differs between Pythons, so a digest says whose it is."""
+    return f"python-{platform.python_version()}:{fingerprint(rule)}"
+
+
+def are_alike(digest: str, other: str) -> bool | None:
+    """Whether two digests are of the same code: `None` if they were made in different ways."""
+    (method, _, code), (other_method, _, other_code) = (d.rpartition(":") for d in (digest, other))
+    return True if code == other_code else False if method == other_method else None
+
+
+@contextmanager
+def _importing_afresh(folder: str) -> Iterator[dict[Path, bytes]]:
+    """Files beside the plug-in can be imported, and none is left over from an earlier one."""
+    for name in _helper_modules:
+        sys.modules.pop(name, None)
+    before = set(sys.modules)
+    files: dict[Path, bytes] = {}
+    sys.path.insert(0, folder)
+    importlib.invalidate_caches()
+    try:
+        yield files
+    finally:
+        sys.path.remove(folder)
+        for name in set(sys.modules) - before:
+            spec = getattr(sys.modules[name], "__spec__", None)
+            if spec and str(spec.origin).endswith(".py") and not is_library(spec.origin):
+                _helper_modules[name] = sys.modules[name]
+                files[Path(spec.origin)] = Path(spec.origin).read_bytes()
+                # Python trusts saved bytecode after an edit of the same length in the same second.
+                with suppress(OSError):
+                    os.unlink(spec.cached)
+        sys.modules.update(_helper_modules | sys.modules)
+
+
+def _run(path: str, source: bytes) -> list[Rule]:
     module = ModuleType(PREFIX + hashlib.sha256(source).hexdigest()[:16])
     module.__file__ = path
     sys.modules[module.__name__] = module
@@ -53,37 +119,10 @@ def load_source(path: str, source: bytes) -> tuple[Rule, ...]:
     built_in = [vars(m).values() for n, m in list(sys.modules.items()) if n.startswith("fastnn.")]
     imported = {id(value) for values in built_in for value in values}
     rules = {id(v): v for v in vars(module).values() if isinstance(v, Rule)}
-    own = [rule for key, rule in rules.items() if key not in imported]
+    own = [_checked(rule, path) for key, rule in rules.items() if key not in imported]
     if not own:
         raise InputError(f"{path} defines no rule: it needs a line such as RULE = Rule(...)")
-    digest = hashlib.sha256(source + _borrowed(module)).hexdigest()
-    SOURCES[digest] = path, source
-    return tuple(replace(_checked(rule, path), plugin_digest=digest) for rule in own)
-
-
-def _borrowed(module: ModuleType) -> bytes:
-    """What a plug-in's kernels take from the user's other modules: code, and constants."""
-    found: list[object] = []
-    functions = [f for f in faces.KERNEL_FUNCTIONS if f.__globals__ is vars(module)]
-    functions += [v for v in vars(module).values() if _is_users_kernel(v) and v not in functions]
-    for function in functions:
-        scopes, names = [function.__globals__], function.__code__.co_names
-        for scope in scopes:
-            for value in (scope[name] for name in names if name in scope):
-                if isinstance(value, ModuleType):
-                    scopes += [vars(value)] if not any(vars(value) is s for s in scopes) else []
-                elif _is_users_kernel(value):
-                    functions += [value] if value not in functions else []
-                elif isinstance(value, Number | tuple | np.ndarray):
-                    found.append(value.tolist() if hasattr(value, "tolist") else value)
-        if function.__module__ != module.__name__:
-            found.append(inspect.getsource(function))
-    return repr(found).encode()
-
-
-def _is_users_kernel(value: object) -> bool:
-    is_function = inspect.isfunction(value) and not value.__module__.startswith("fastnn.")
-    return is_function and value in faces.KERNEL_FUNCTIONS
+    return own
 
 
 def _checked(rule: Rule, path: str) -> Rule:

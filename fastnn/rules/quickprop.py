@@ -2,6 +2,10 @@
 
 Each weight jumps to the vertex of the parabola through its last two gradients, by at most `mu`
 times its last step. A plain gradient step starts it off, and helps while it still goes downhill.
+
+This is the update alone, on the true gradient. Fahlman's program also adds an offset to the
+logistic's derivative, can stretch errors by atanh and divide the rate by a unit's fan-in, and has a
+threshold below which it takes momentum steps. So his counts of epochs do not carry over.
 """
 
 from typing import Annotated
@@ -40,4 +44,9 @@ def step(at: Trial, p: Params, s: State) -> None:
         at.w[k] += jump
 
 
-RULE = Rule("quickprop", "Fahlman's quickprop", Params, Update(State, step=step))
+RULE = Rule(
+    "quickprop",
+    "Fahlman's quickprop update, on the true gradient",
+    Params,
+    Update(State, step=step),
+)

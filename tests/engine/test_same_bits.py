@@ -78,10 +78,11 @@ def test_any_trial_of_any_grid_is_the_same_alone(data):
     everything = collect(run(grid, execution=Execution(2, block=5)))
     row = data.draw(st.integers(0, len(everything.trial) - 1))
     config, trial = int(everything.config[row]), int(everything.trial[row])
-    assert bits(collect(replay(grid, config, [trial]))) == bits(everything, [row])
     chosen = grid.configuration(config)
     alone = options | {"rule": chosen.rule_spec, "slope": chosen.slope, "init": chosen.init}
     assert bits(train(problem, **alone), [trial]) == bits(everything, [row])
+    (batch,) = experiment(problem, **alone).batches
+    assert bits(collect(replay(batch, [trial]))) == bits(everything, [row])
 
 
 def test_resuming_gives_the_remaining_trials():

@@ -10,9 +10,8 @@ from llvmlite.ir import Value
 from numba.core import cgutils, types
 from numba.extending import lower_cast
 
-from fastnn.lanes import faces
+from fastnn.lanes import faces, processors
 from fastnn.lanes.llvm.types import ELEMENTS, I1, I32, I64, LanesType, VectorType, define
-from fastnn.lanes.machine import register_count, register_lanes
 
 
 def shuffle(builder: Builder, vector: Value, picks: list[int]) -> Value:
@@ -250,7 +249,8 @@ def _is_single(like: LanesType) -> Any:
 
 @define(faces.two_fit)
 def _two_fit(tile: LanesType) -> Any:
-    fit = 4 * tile.llvm.count <= register_count() * register_lanes(tile.element)
+    processor = processors.current()
+    fit = 4 * tile.llvm.count <= processor.register_count * processor.register_lanes(tile.element)
     return types.boolean, lambda builder, _: I1(fit)
 
 

@@ -11,7 +11,7 @@ from numba.core.errors import NumbaError
 from numba.extending import register_jitable
 
 from fastnn.errors import InputError
-from fastnn.lanes import faces, machine
+from fastnn.lanes import faces, machine, processors
 from fastnn.lanes.frames import Format
 from fastnn.lanes.llvm.memory import define_opener
 from fastnn.lanes.llvm.pipeline import CollectingCompiler
@@ -45,6 +45,45 @@ define i64 @fastnn_count(i64 %lanes) alwaysinline {
 }
 """
 
+# Another library may have told the processor to flush tiny numbers to zero, or to round otherwise.
+_FLOAT_MODES = {
+    "x86_64": """
+declare void @llvm.x86.sse.stmxcsr(ptr)
+declare void @llvm.x86.sse.ldmxcsr(ptr)
+define i64 @swap_float_mode(i64 %wanted) alwaysinline {
+  %register = alloca i64
+  store i64 0, ptr %register
+  call void @llvm.x86.sse.stmxcsr(ptr %register)
+  %found = load i64, ptr %register
+  store i64 %wanted, ptr %register
+  call void @llvm.x86.sse.ldmxcsr(ptr %register)
+  ret i64 %found
+}
+@standard_float_mode = constant i64 u0x1F80
+""",
+    "aarch64": """
+declare i64 @llvm.aarch64.get.fpcr()
+declare void @llvm.aarch64.set.fpcr(i64)
+define i64 @swap_float_mode(i64 %wanted) alwaysinline {
+  %found = call i64 @llvm.aarch64.get.fpcr()
+  call void @llvm.aarch64.set.fpcr(i64 %wanted)
+  ret i64 %found
+}
+@standard_float_mode = constant i64 0
+""",
+}
+# The body stays a call, so that LLVM cannot move any arithmetic out from between the swaps.
+_CPU_ENTRY = f"""
+declare ptr @fastnn_body(i64, i64, i64, i64)
+define void @{machine.ENTRY}(i64 %memory, i64 %table, i64 %count, i64 %size) {{
+  %standard = load i64, ptr @standard_float_mode
+  %callers = call i64 @swap_float_mode(i64 %standard)
+  call ptr @fastnn_body(i64 %memory, i64 %table, i64 %count, i64 %size) noinline
+  call i64 @swap_float_mode(i64 %callers)
+  ret void
+}}
+"""
+
 
 @cache
 def _register(function: Callable[..., Any]) -> None:
@@ -52,7 +91,7 @@ def _register(function: Callable[..., Any]) -> None:
     register_jitable(forceinline=inline, no_cfunc_wrapper=True, **OPTIONS)(function)
 
 
-def llvm_ir(entry: Callable[..., None], name: str) -> str:
+def llvm_ir(entry: Callable[..., None], name: str, inline_all: bool) -> str:
     """A function of integers and all that it calls, not yet optimised, under a C name."""
     for function in faces.KERNEL_FUNCTIONS:
         _register(function)
@@ -63,7 +102,8 @@ def llvm_ir(entry: Callable[..., None], name: str) -> str:
             f"the rule does not compile: {innermost_cause(error)}; on lanes, use select() in place "
             "of if, and the functions of fastnn.lanes in place of math and **"
         ) from error
-    return compiled.inspect_llvm().replace(compiled.native_name, name)
+    code = compiled.inspect_llvm().replace(compiled.native_name, name)
+    return code.replace("noinline", "alwaysinline") if inline_all else code
 
 
 def optimised(code: str, primitives: str, target: Any, unroll: bool) -> Any:
@@ -91,10 +131,14 @@ def object_code(body: Callable[[Any], None], frame: type, form: Format) -> bytes
         for index in range(count):
             body(open_frame(memory + index * size, table, 0))
 
-    target = machine.target_machine()
+    processor = processors.current()
+    target = processor.target_machine()
+    # On AVX-512, LLVM aborts the process when a mask of one lane is passed to a function.
+    code = llvm_ir(entry, "fastnn_body", inline_all=form.width == 1)
+    primitives = CPU_PRIMITIVES + _FLOAT_MODES[processor.architecture] + _CPU_ENTRY
     # Loops of unknown length are often two or three turns long, so unrolling them only costs.
-    module = optimised(llvm_ir(entry, machine.ENTRY), CPU_PRIMITIVES, target, unroll=False)
-    if "+avx512f" not in machine.processor()[1]:
+    module = optimised(code, primitives, target, unroll=False)
+    if not processor.has("avx512f"):
         module = llvm.parse_assembly(_without_masked_stores(str(module)))
     return target.emit_object(module)
 

@@ -11,7 +11,7 @@ from numba.core import types
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 
-from fastnn.lanes import faces
+from fastnn.lanes import faces, processors
 from fastnn.lanes.frames import ARRAYS, Field, Format, fields
 from fastnn.lanes.llvm.arithmetic import call, convert, fits, part, shuffle
 from fastnn.lanes.llvm.types import (
@@ -25,7 +25,6 @@ from fastnn.lanes.llvm.types import (
     define,
     pack,
 )
-from fastnn.lanes.machine import register_lanes
 
 MEMORY, TABLE, STATIC, LANE, MASK = range(5)
 
@@ -145,7 +144,7 @@ def _in_registers(vector: VectorType, count: Any) -> Any:
     lanes = vector.lanes
     pieces = VectorType(lanes.pattern, vector.stride)
     if vector.stride == lanes.width:
-        width = min(lanes.llvm.count, register_lanes(lanes.element))
+        width = min(lanes.llvm.count, processors.current().register_lanes(lanes.element))
         pieces = VectorType(LanesType(lanes.element, width), width)
 
     def emit(builder: Builder, value: Value, length: Value) -> Value:

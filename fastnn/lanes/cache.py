@@ -1,0 +1,60 @@
+"""Compiled kernels on the disk, each in a file named by a digest of all that went into it.
+
+Numba's own cache needs Numba imported and its registries built, which takes longer than a small
+sweep.
+"""
+
+import contextlib
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+KERNEL_PACKAGES = ("lanes", "network", "rules", "engine")
+
+
+def _digest_on_disk() -> str:
+    root = Path(__file__).parents[1]
+    digest = hashlib.sha256()
+    for package in KERNEL_PACKAGES:
+        for path in sorted((root / package).rglob("*.py")):
+            digest.update(path.read_text("utf-8").encode())
+    return digest.hexdigest()
+
+
+SOURCE_DIGEST = _digest_on_disk()
+"""Identifies the source of every built-in kernel, as it was when the first of it was imported."""
+
+
+@cache
+def _compiler_versions() -> tuple[str, ...]:
+    from importlib.metadata import version
+
+    return version("numba"), version("llvmlite")
+
+
+def cached(identity: object, build: Callable[[], bytes]) -> bytes:
+    """What `build` returns, from the disk if an earlier process left it there whole."""
+    from platformdirs import user_cache_dir
+
+    # Modules load when first needed, so after an upgrade under a running program some are old and
+    # some new. No digest names that mixture.
+    if _digest_on_disk() != SOURCE_DIGEST:
+        return build()
+    key = repr((identity, SOURCE_DIGEST, _compiler_versions()))
+    folder = Path(os.environ.get("FASTNN_CACHE_DIR") or user_cache_dir("fastnn"))
+    path = folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.kernel"
+    with contextlib.suppress(OSError):
+        stored = path.read_bytes()
+        if hashlib.sha256(stored[32:]).digest() == stored[:32]:
+            return stored[32:]
+    code = build()
+    with contextlib.suppress(OSError):  # without a writable cache, each process compiles
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as drafts:
+            draft = Path(drafts, path.name)
+            draft.write_bytes(hashlib.sha256(code).digest() + code)
+            draft.replace(path)
+    return code
