@@ -88,6 +88,7 @@ def describe(header: Header) -> str:
         stops.append(f"patience {_listed(columns['patience'])}")
     lines = {
         "data": str(data),
+        "split": "\n         ".join(data.split_notes),
         "inputs": f"{_listed([c.name for c in data.inputs])}; scaling {data.input_scaling.kind}",
         "targets": f"{_listed([c.name for c in data.targets])}; scaling {data.target_scaling.kind}",
         "network": f"{_listed(header.networks)}; {hidden}{network.output_activation} output; "
@@ -99,7 +100,7 @@ def describe(header: Header) -> str:
     }
     if data.builtin and data.input_scaling.kind == data.target_scaling.kind == "none":
         del lines["inputs"], lines["targets"]
-    return "\n".join(f"{name:<9}{text}" for name, text in lines.items())
+    return "\n".join(f"{name:<9}{text}" for name, text in lines.items() if text)
 
 
 def _listed(values: Any, separator: str = ", ") -> str:

@@ -11,10 +11,18 @@ from typing import Any
 
 import numpy as np
 
+from fastnn.data.dataset import ValueType
 from fastnn.data.limits import check_size
 from fastnn.data.patterns import numbered
 from fastnn.data.table import Table, listing, require_distinct, tidy
 from fastnn.errors import InputError
+
+# By NumPy's letter for a dtype, and by pandas's word for a column of objects.
+_TYPES: dict[str, ValueType] = {
+    **dict.fromkeys(("b", "boolean"), "boolean"),
+    **dict.fromkeys(("i", "u", "integer"), "integer"),
+    **dict.fromkeys(("f", "floating", "mixed-integer-float"), "number"),
+}
 
 
 def is_frame(data: Any) -> bool:
@@ -36,12 +44,14 @@ def table_from_data(name: str, data: Any, prefix: str = "x") -> Table:
             return table_from_data(name, {field: array[field] for field in array.dtype.names})
         _check_shape(name, array.shape)
         array = array.reshape(len(array), -1)
-        array = array.astype(np.float64) if array.dtype.kind == "b" else array
         columns, named = dict(zip(numbered(prefix, array.shape[1]), array.T, strict=True)), False
     shapes = {np.shape(column) for column in columns.values()}
     if len(shapes) != 1 or len(shape := shapes.pop()) != 1:
         raise InputError(f"{name} needs one or more columns, each one value a row and equally long")
     _check_shape(name, (shape[0], len(columns)))
+    types = {label: _value_type(column) for label, column in columns.items()}
+    if not (is_frame(data) or hasattr(data, "to_frame")):
+        columns = {k: v.astype(float) if v.dtype == bool else v for k, v in columns.items()}
     return Table(
         name,
         {label: column_values(name, label, column) for label, column in columns.items()},
@@ -51,7 +61,18 @@ def table_from_data(name: str, data: Any, prefix: str = "x") -> Table:
             for label, column in columns.items()
             if str(getattr(column, "dtype", "")) == "category"
         ),
+        value_types=types,
     )
+
+
+def _value_type(column: Any) -> ValueType:
+    values = column if hasattr(column, "dtype") else np.asarray(column)
+    dtype = getattr(values.dtype, "categories", values).dtype
+    if getattr(dtype, "kind", "O") != "O":
+        return _TYPES.get(dtype.kind, "text")
+    from pandas.api.types import infer_dtype
+
+    return _TYPES.get(infer_dtype(np.asarray(values), skipna=True), "text")
 
 
 def table_from_pair(name: str, x: Any, y: Any) -> Table:
@@ -76,6 +97,7 @@ def table_from_pair(name: str, x: Any, y: Any) -> Table:
         targets=tuple(outputs.columns),
         targets_are_units=not outputs.named and np.ndim(y) == 2,
         categorical=inputs.categorical | outputs.categorical,
+        value_types=inputs.value_types | outputs.value_types,
     )
 
 
@@ -138,10 +160,10 @@ def _check_shape(name: str, shape: tuple[int, ...]) -> None:
 
 
 def column_values(source: str, label: str, column: Any) -> np.ndarray:
-    """Floats if the column's type is a number's, and otherwise objects."""
+    """Floats or integers if the column's type is a number's, and otherwise objects."""
     values = np.asarray(column)
     if values.dtype.kind in "fiu":
-        return values.astype(np.float64, copy=False)
+        return values.astype(np.float64, copy=False) if values.dtype.kind == "f" else values
     if values.dtype.kind == "c":
         raise InputError(f"{source}: column {label!r} is complex; give its two parts a column each")
     return (values if values.dtype.kind in "Ob" else values.astype(str)).astype(object, copy=False)

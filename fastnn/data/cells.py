@@ -1,18 +1,26 @@
 """One column's cells, sorted into numbers, texts and blanks."""
 
+import math
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data.dataset import Floats
-from fastnn.data.notation import Notation, is_missing, is_quantity, misspelling
+from fastnn.data.dataset import Floats, ValueType
+from fastnn.data.notation import Notation, is_missing, is_plain, is_quantity, misspelling
 from fastnn.data.table import Table, tidy
 from fastnn.errors import InputError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Rows = NDArray[np.bool_]
 _TRUTHS = {"true": "True", "false": "False"}
+_WHOLE = re.compile(r"(-?\d+)\.0")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +50,12 @@ class Cells:
         index = np.empty(len(is_text), np.intp)
         numbers, index[~is_text] = np.unique(self.numbers[~is_text], return_inverse=True)
         used, inverse = np.unique(self.codes[is_text], return_inverse=True)
-        texts = sorted({self.texts[code] for code in used})
-        position = {text: place for place, text in enumerate(texts, len(numbers))}
-        index[is_text] = np.array([position[self.texts[code]] for code in used])[inverse]
-        return [*map(_label, numbers), *texts], index
+        keys = [label_key(self.texts[code]) for code in used]
+        spelling = {key: self.texts[code] for key, code in zip(keys[::-1], used[::-1], strict=True)}
+        ordered = sorted(spelling, key=lambda key: (not is_plain(key), label_value(key) or 0, key))
+        position = {key: place for place, key in enumerate(ordered, len(numbers))}
+        index[is_text] = np.array([position[key] for key in keys], np.intp)[inverse]
+        return [*map(_label, numbers), *map(spelling.__getitem__, ordered)], index
 
     def is_mostly_amounts(self) -> bool:
         amounts = ~np.isnan(self.numbers) | self.having(is_quantity)
@@ -55,6 +65,61 @@ class Cells:
 
 def _label(number: float) -> str:
     return repr(float(number) + 0.0).removesuffix(".0")
+
+
+def label_key(label: str) -> str:
+    """Equal for one category. Tools differ on the case of `true`, and on writing 2 as 2.0."""
+    whole = _WHOLE.fullmatch(label)
+    return whole[1] if whole else _TRUTHS.get(label.casefold(), label)
+
+
+def label_value(label: str) -> Decimal | None:
+    """The number that a category spells, to every digit."""
+    return Decimal(label) if is_plain(label) else None
+
+
+def type_by_values(labels: Sequence[str], of_other_numbers: ValueType) -> ValueType:
+    """A text file has no types, so there the values decide, as they would in pandas."""
+    if all(label_key(label) in _TRUTHS.values() for label in labels):
+        return "boolean"
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,99}", label) for label in labels):
+        return "integer"
+    return of_other_numbers if all(map(is_plain, labels)) else "text"
+
+
+def read_labels(name: str, tables: Sequence[Table]) -> Cells:
+    """A column of categories, end to end: every value is text, as it was spelt."""
+    import pandas as pd
+
+    texts: list[str] = []
+    pieces = []
+    for table in tables:
+        values = table.columns[name]
+        is_numeric = values.dtype != object
+        index, distinct = pd.factorize(values if is_numeric else _as_text(values))
+        found = [_spelling(value, table) for value in distinct.tolist()]
+        codes = [len(texts) + place if text else -1 for place, text in enumerate(found)]
+        pieces.append(np.array([*codes, -1], np.int32)[index])
+        texts += found
+    codes_by_row = np.concatenate(pieces)
+    return Cells(name, np.full(len(codes_by_row), np.nan), codes_by_row, texts)
+
+
+def _spelling(value: str | float, table: Table) -> str:
+    if isinstance(value, float):
+        return _label(value) if math.isfinite(value) else ""
+    text = tidy(str(value))
+    if table.lines is None:
+        return text
+    pointed = text.replace(",", ".") if table.notation.mark == "," else text
+    return label_key(pointed if is_plain(pointed) else text)
+
+
+def _as_text(values: np.ndarray) -> "pd.Series":
+    """Before they are told apart, because True equals 1."""
+    import pandas as pd
+
+    return pd.Series(values, dtype=object).map(str, na_action="ignore")
 
 
 def read_cells(name: str, tables: Sequence[Table]) -> Cells:
@@ -69,12 +134,12 @@ def _sort_cells(
     values: np.ndarray, notation: Notation, texts: list[str]
 ) -> tuple[Floats, NDArray[np.int32]]:
     """Numbers and codes for `values`. Their texts are appended to `texts`."""
-    if values.dtype.kind == "f":
-        return values, np.full(len(values), -1, np.int32)
+    if values.dtype != object:
+        return values.astype(np.float64, copy=False), np.full(len(values), -1, np.int32)
     import pandas as pd
 
-    # As text, because True equals 1. A blank gets the index -1: the slot added at the end.
-    index, distinct = pd.factorize(pd.Series(values, dtype=object).map(str, na_action="ignore"))
+    # A blank gets the index -1: the slot added at the end.
+    index, distinct = pd.factorize(_as_text(values))
     found = [tidy(text) for text in distinct.tolist()]
     numbers = np.full(len(found) + 1, np.nan)
     codes = np.full(len(found) + 1, -1, np.int32)
@@ -83,7 +148,7 @@ def _sort_cells(
             numbers[slot] = number
         elif text:
             codes[slot] = len(texts)
-            texts.append(_TRUTHS.get(text.casefold(), text))
+            texts.append(text)
     return numbers[index], codes[index]
 
 

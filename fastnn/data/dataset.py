@@ -1,7 +1,9 @@
 """Patterns as the network sees them, and the way back to the user's units."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import accumulate, pairwise
 from typing import Literal
 
 import numpy as np
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Task = Literal["regression", "classification"]
+ValueType = Literal["text", "integer", "number", "boolean"]
 
 
 class Part(IntEnum):
@@ -38,6 +41,8 @@ class Column:
 
     name: str
     categories: tuple[str, ...] = ()
+    value_type: ValueType = field(default="text", compare=False)
+    """What the categories or classes were. Numbers match by value, and text by its spelling."""
 
     @property
     def unit_names(self) -> list[str]:
@@ -59,6 +64,8 @@ class Dataset:
     target_scaling: Scaling
     builtin: bool = False
     dropped_rows: int = 0
+    split_notes: tuple[str, ...] = ()
+    """Sentences on how the rows were dealt, where that was not simply at random."""
 
     def __repr__(self) -> str:
         parts = [f"{self.count(part):,} {part.name.lower()}" for part in Part if self.count(part)]
@@ -73,3 +80,9 @@ class Dataset:
 
     def count(self, part: Part) -> int:
         return int(np.count_nonzero(self.part == part))
+
+
+def unit_spans(columns: Sequence[Column]) -> list[slice]:
+    """Where each column's units lie among those of all."""
+    ends = accumulate((len(column.categories) or 1 for column in columns), initial=0)
+    return [slice(*pair) for pair in pairwise(ends)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
@@ -39,13 +40,23 @@ def read_delimited(path: Path, options: DataOptions, wanted: Collection[str]) ->
         skipped = layout.body[0].line - 1
         check_size(name, line_count - skipped, width)
         notation = _notation(name, layout, options)
-        file.seek(0)
-        for _ in islice(file, skipped):
-            pass
-        frame = _read_frame(name, file, layout, width, notation)
-    lines = _line_numbers(frame, skipped + 1)
-    is_row = _is_row(frame)
-    return _table(name, frame[is_row], lines[is_row], layout, notation)
+
+    def read(as_text: Collection[int] = ()) -> Table:
+        with open_text(path, options) as file:
+            for _ in islice(file, skipped):
+                pass
+            frame = _read_frame(name, file, layout, width, notation, as_text)
+        lines = _line_numbers(frame, skipped + 1)
+        is_row = _is_row(frame)
+        return _table(name, frame[is_row], lines[is_row], layout, notation)
+
+    def spell(names: list[str]) -> list[np.ndarray]:
+        again = read([labels.index(label) for label in names])
+        return [again.columns[label] for label in names]
+
+    table = read()
+    labels = list(table.columns)
+    return replace(table, spell=spell)
 
 
 def _first_lines(name: str, file: TextIO) -> list[str]:
@@ -86,7 +97,12 @@ def _notation(name: str, layout: Layout, options: DataOptions) -> Notation:
 
 
 def _read_frame(
-    name: str, file: TextIO, layout: Layout, width: int, notation: Notation
+    name: str,
+    file: TextIO,
+    layout: Layout,
+    width: int,
+    notation: Notation,
+    as_text: Collection[int],
 ) -> "DataFrame":
     import pandas as pd
 
@@ -97,6 +113,7 @@ def _read_frame(
             header=None,
             names=range(width + 1),  # one spare, for rows that end in a delimiter
             decimal=notation.mark or ".",
+            dtype=dict.fromkeys(as_text, str),
             keep_default_na=False,
             na_values=[""],
             skip_blank_lines=False,

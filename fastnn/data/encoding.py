@@ -1,6 +1,5 @@
 """From tables to patterns: usable rows, and one unit for each amount or category."""
 
-import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -11,25 +10,24 @@ from fastnn.data.cells import (
     Rows,
     describe_fault,
     read_cells,
+    read_labels,
+    type_by_values,
     unusable_amounts,
     unusable_labels,
 )
-from fastnn.data.dataset import Column, Floats, Part, Task
+from fastnn.data.dataset import Column, Floats, Part, Task, ValueType, unit_spans
 from fastnn.data.limits import check_size
 from fastnn.data.notation import is_quantity
 from fastnn.data.options import DataOptions
 from fastnn.data.patterns import Patterns
 from fastnn.data.roles import Roles
+from fastnn.data.running_numbers import refuse_running_number
 from fastnn.data.table import Table, listing
 from fastnn.errors import InputError
 
 MOST_CATEGORIES = 100
 MOST_CLASS_CODES = 20
 ROWS_PER_CLASS_CODE = 5
-_ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?id|index|idx|row|row[ _]?(no\.?|num|number)|no\.?|nr\.?|#|unnamed: 0)"
-    r"|.*[a-z]I[Dd]"
-)
 
 # A column, and each row's amount or the index of its category.
 Encoded = tuple[Column, np.ndarray]
@@ -41,7 +39,14 @@ def encode_tables(
     """Encode `tables`, which hold the same columns, as one run of rows."""
     name = tables[0].name
     check_size(name, sum(table.rows for table in tables), len(roles.used))
-    cells = {column: read_cells(column, tables) for column in roles.used}
+    modelled = {*roles.inputs, *roles.targets}
+    # A group's name is no amount either, unless it is an input too.
+    labelled = [c for c in roles.used if c in roles.categorical or c not in modelled]
+    tables = [table.spelt(labelled) for table in tables]
+    cells = {
+        column: (read_labels if column in labelled else read_cells)(column, tables)
+        for column in roles.used
+    }
     worded = {
         column
         for column in roles.inputs + roles.targets
@@ -57,15 +62,19 @@ def encode_tables(
                 f"{name}: every training row has an unusable cell; leave out the emptiest "
                 "columns with --drop"
             )
-    inputs = []
-    for column in roles.inputs:
-        if column in worded:
-            inputs.append(_categories(name, cells[column], roles))
-        else:
-            if not options.inputs:
-                _refuse_numbered_id(name, cells[column])
-            inputs.append((Column(column), cells[column].numbers))
+    inputs = [
+        _categories(tables[0], cells[column], roles)
+        if column in worded
+        else (Column(column), cells[column].numbers)
+        for column in roles.inputs
+    ]
     task, targets = _targets(tables[0], [cells[t] for t in roles.targets], worded, roles, options)
+    own_rows = np.count_nonzero(usable[: tables[0].rows])  # a further file may count from 1 again
+    for column, values in () if options.inputs else inputs:
+        if not column.categories:
+            answers = [answer[:own_rows] for _, answer in targets]
+            about = len(inputs) == 1, task == "classification"
+            refuse_running_number(name, column.name, values[:own_rows], answers, *about)
     units = sum(len(column.categories) or 1 for column, _ in inputs + targets)
     check_size(f"{name}, with a column for each category,", len(usable) - dropped, units)
     return Patterns(
@@ -84,13 +93,11 @@ def encode_tables(
 def to_units(encoded: Sequence[Encoded]) -> Floats:
     rows = len(encoded[0][1])
     units = np.zeros((rows, sum(len(column.categories) or 1 for column, _ in encoded)))
-    start = 0
-    for column, values in encoded:
+    for (column, values), span in zip(encoded, unit_spans([c for c, _ in encoded]), strict=True):
         if column.categories:
-            units[np.arange(rows), start + values] = 1
+            units[np.arange(rows), span.start + np.maximum(values, 0)] = values >= 0
         else:
-            units[:, start] = values
-        start += len(column.categories) or 1
+            units[:, span.start] = values
     return units
 
 
@@ -150,8 +157,18 @@ def _usable_rows(
     return ~unusable
 
 
-def _categories(source: str, cells: Cells, roles: Roles) -> Encoded:
-    labels, index = cells.labels()
+def gist(label: str) -> str:
+    """A category without its case, or any punctuation at its ends."""
+    return unicodedata.normalize("NFKC", label).casefold().strip(".,;:'\" ")
+
+
+def _value_type(table: Table, cells: Cells, labels: list[str]) -> ValueType:
+    by_values = type_by_values(labels, "text" if cells.texts else "number")
+    return table.value_types.get(cells.name, by_values)
+
+
+def _categories(table: Table, cells: Cells, roles: Roles) -> Encoded:
+    source, (labels, index) = table.name, cells.labels()
     if cells.name not in roles.categorical:
         count, rows = len(labels), len(index)
         if count > MOST_CATEGORIES or count == rows > 2 or count > max(10, rows / 2):
@@ -164,23 +181,12 @@ def _categories(source: str, cells: Cells, roles: Roles) -> Encoded:
             )
         spelling: dict[str, str] = {}
         for label in labels:
-            gist = unicodedata.normalize("NFKC", label).casefold().strip(".,;:'\" ")
-            if spelling.setdefault(gist, label) != label:
+            if (twin := spelling.setdefault(gist(label), label)) != label:
                 raise InputError(
-                    f"{source}: column {cells.name!r} holds both {spelling[gist]!r} and {label!r}; "
+                    f"{source}: column {cells.name!r} holds both {twin!r} and {label!r}; "
                     f"spell them alike, or keep them apart with --categorical {cells.name!r}"
                 )
-    return Column(cells.name, tuple(labels)), index
-
-
-def _refuse_numbered_id(source: str, cells: Cells) -> None:
-    """Row numbers give away the target of any table that was sorted by it."""
-    numbers = cells.numbers
-    if _ID_NAME.fullmatch(cells.name) and _is_whole(numbers) and _count(numbers) == len(numbers):
-        raise InputError(
-            f"{source}: column {cells.name!r} numbers the rows, like an ID; leave it out with "
-            f"--drop {cells.name!r}, or name it in --inputs"
-        )
+    return Column(cells.name, tuple(labels), _value_type(table, cells, labels)), index
 
 
 def _is_whole(numbers: Floats) -> bool:
@@ -214,8 +220,9 @@ def _targets(
             (Column("class", tuple(roles.targets)), to_units(amounts).argmax(axis=1))
         ]
     if table.targets_are_units and not classes and _is_binary(cells[0].numbers):
-        return "classification", amounts
-    column, index = _categories(table.name, cells[0], roles)
+        value_type = _value_type(table, cells[0], ["0", "1"])
+        return "classification", [(Column(cells[0].name, (), value_type), cells[0].numbers)]
+    column, index = _categories(table, cells[0], roles)
     if len(column.categories) < 2:
         raise InputError(
             f"{table.name}: target {column.name!r} has the one class {column.categories[0]!r}; "

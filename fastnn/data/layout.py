@@ -52,7 +52,9 @@ def find_layout(name: str, lines: list[str], header: int | None, wanted: Collect
         raise InputError(f"{name} is empty")
     if header == 0:
         return Layout(delimiter, None, records)
-    if header is None:
+    if header is None and _starts_as_r_writes(records, lines, delimiter):
+        place, is_header = 0, True
+    elif header is None:
         place, is_header = _find_start(name, records, wanted)
     else:
         place = next((n for n, record in enumerate(records) if record.line == header), -1)
@@ -65,7 +67,30 @@ def find_layout(name: str, lines: list[str], header: int | None, wanted: Collect
             raise InputError(f"{name}, line {records[place].line}: a quote never closes; close it")
         raise InputError(f"{name} has a header but no rows")
     names = _names(records[place], usual_width(body)) if is_header else None
+    if names and _has_row_labels(names, body, lines[body[0].line - 1], delimiter):
+        names = ["", *names]
     return Layout(delimiter, names, body)
+
+
+def _starts_as_r_writes(records: list[Record], lines: list[str], delimiter: str) -> bool:
+    first, *body = records
+    return (
+        bool(body)
+        and lines[first.line - 1].startswith('"')
+        and len(first.cells) > 1
+        and _has_row_labels(first.cells, body, lines[body[0].line - 1], delimiter)
+    )
+
+
+def _has_row_labels(names: list[str], body: list[Record], line: str, delimiter: str) -> bool:
+    """R's `write.table` starts each row with a label, and leaves that out of the header."""
+    labels = [record.cells[0] for record in body]
+    if len(names) + 1 != usual_width(body) or len(set(labels)) < len(labels):
+        return False
+    # Without R's quotes, the extra cell could as well be a stray comma, or lack its name.
+    is_bare_label = all(label.isdecimal() or not is_number(label) for label in labels)
+    is_from_r = line.startswith('"') or (delimiter.isspace() and is_bare_label)
+    return is_from_r and any(record.cell(len(names)) for record in body)
 
 
 def _records(lines: list[str], delimiter: str) -> list[Record]:

@@ -4,9 +4,11 @@ from dataclasses import fields, replace
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
+from fastnn.data.coverage import with_neutral_held_out_rows
 from fastnn.data.dataset import Column, Dataset, Floats, Part, Scaling, Task
-from fastnn.data.options import DEFAULT_OPTIONS, DataOptions
+from fastnn.data.options import DEFAULT_OPTIONS, SPLIT_OPTIONS, DataOptions
 from fastnn.data.patterns import Patterns
 from fastnn.data.problems import generate, is_builtin
 from fastnn.data.scaling import fit_scaling
@@ -15,22 +17,29 @@ from fastnn.data.splits import assign_parts
 from fastnn.errors import InputError
 
 _BUILTIN_INPUT_SCALING = {"iris": "minmax"}
-_BUILTIN_OPTIONS = {"task", "split", "split_seed", "scale_inputs", "scale_targets", "drop_missing"}
+_BUILTIN_OPTIONS = {"task", "scale_inputs", "scale_targets", "drop_missing", *SPLIT_OPTIONS} - {
+    "split_by"
+}
 
 
 def load(
     problem: Any,
     options: DataOptions = DEFAULT_OPTIONS,
     target_range: tuple[float, float] | None = None,
+    stored_part: NDArray[np.int8] | None = None,
 ) -> Dataset:
     """Read, split and scale a built-in problem, a file, a data frame or an `(x, y)` pair.
 
     `target_range` is what a bounded output activation reaches. Regression targets then default
-    to `minmax` scaling, and training targets outside the range are refused.
+    to `minmax` scaling, and training targets outside the range are refused. `stored_part` is the
+    split of a sweep that is being resumed, which it keeps.
     """
     builtin = is_builtin(problem)
     patterns = _generate(problem, options) if builtin else read_patterns(problem, options)
-    part = assign_parts(patterns, options, builtin)
+    if stored_part is not None and len(stored_part) == len(patterns.x):
+        part, notes = stored_part, list[str]()
+    else:
+        part, notes = assign_parts(patterns, options, builtin)
     training = part == Part.TRAIN
     _require_every_class(patterns, training)
     input_kind = options.scale_inputs or (
@@ -42,7 +51,7 @@ def load(
     x = _scaled(patterns.x, input_scaling, patterns.inputs)
     y = _scaled(patterns.y, target_scaling, patterns.targets)
     _require_reachable(y[training], patterns, target_kind, target_range)
-    return Dataset(
+    dataset = Dataset(
         name=patterns.name,
         x=x,
         y=y,
@@ -54,7 +63,9 @@ def load(
         target_scaling=target_scaling,
         builtin=builtin,
         dropped_rows=patterns.dropped_rows,
+        split_notes=tuple(notes),
     )
+    return with_neutral_held_out_rows(dataset)
 
 
 def _generate(problem: str, options: DataOptions) -> Patterns:

@@ -1,7 +1,8 @@
 """New rows into a trained network, and its answers back into the user's terms."""
 
+from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,12 +10,15 @@ from fastnn.data.cells import (
     Cells,
     Rows,
     describe_fault,
+    label_key,
+    label_value,
     read_cells,
+    read_labels,
     unusable_amounts,
     unusable_labels,
 )
-from fastnn.data.dataset import Column, Dataset, Floats
-from fastnn.data.encoding import to_units
+from fastnn.data.dataset import Column, Dataset, Floats, unit_spans
+from fastnn.data.encoding import gist, to_units
 from fastnn.data.limits import check_size
 from fastnn.data.options import DEFAULT_OPTIONS, DataOptions
 from fastnn.data.patterns import class_indices
@@ -33,6 +37,27 @@ def encode_inputs(
     Columns are matched by name or, where they have none, by position. With `drop_missing`, an
     unusable row becomes NaN instead of an error, so that answers stay in line with the rows.
     """
+    units, unknown = encode_rows(data, inputs, options)
+    for column, where, label in unknown[:1]:
+        raise InputError(
+            f"{where}, column {column.name!r}: the network never saw the category "
+            f"{label[:40]!r}; it knows {listing(column.categories)}"
+        )
+    return units
+
+
+class Unknown(NamedTuple):
+    """The first row in which a column has a category that the fitted table lacks."""
+
+    column: Column
+    where: str
+    label: str
+
+
+def encode_rows(
+    data: Any, inputs: tuple[Column, ...], options: DataOptions
+) -> tuple[Floats, list[Unknown]]:
+    """As `encode_inputs`, but an unknown category leaves all its column's units at 0."""
     names = [column.name for column in inputs]
     data = generate(data).x if is_builtin(data) else _as_rows(data, names)
     table = read_table(data, options, names, needs_targets=False)
@@ -42,13 +67,18 @@ def encode_inputs(
     table = match_columns(table, names, names)
     check_size(table.name, table.rows, sum(len(column.unit_names) for column in inputs))
     unusable = np.zeros(table.rows, bool)
-    encoded = []
+    table = table.spelt(column.name for column in inputs if column.categories)
+    encoded, unknown = [], []
     for column in inputs:
-        cells = read_cells(column.name, [table])
         if column.categories:
+            cells = read_labels(column.name, [table])
             faults = unusable_labels(cells, column.categories)
-            encoded.append((column, _category_indices(table, cells, column, ~faults)))
+            places = _category_indices(table, cells, column, ~faults)
+            for row in np.flatnonzero(~faults & (places < 0))[:1]:
+                unknown.append(Unknown(column, table.where(row), cells.shown(row)))
+            encoded.append((column, places))
         else:
+            cells = read_cells(column.name, [table])
             faults = unusable_amounts(cells, [table])
             encoded.append((column, cells.numbers))
         if faults.any() and not options.drop_missing:
@@ -56,7 +86,7 @@ def encode_inputs(
         unusable |= faults
     units = to_units(encoded)
     units[unusable] = np.nan
-    return units
+    return units, unknown
 
 
 def _as_rows(data: Any, names: list[str]) -> Any:
@@ -73,34 +103,71 @@ def _as_rows(data: Any, names: list[str]) -> Any:
 
 
 def _category_indices(table: Table, cells: Cells, column: Column, usable: Rows) -> np.ndarray:
-    known = {category: place for place, category in enumerate(column.categories)}
+    """-1 for an unknown category. One that may be a known one, spelt otherwise, is refused."""
+    has_numbers = table.value_types.get(column.name) in ("integer", "number")
+    by_value = has_numbers or column.value_type in ("integer", "number")
+    rounds = "number" in (column.value_type, table.value_types.get(column.name))
+
+    def likeness(label: str) -> object:
+        value = label_value(label)
+        return gist(label) if value is None else float(value) if rounds else value
+
+    exact = {label_key(category): place for place, category in enumerate(column.categories)}
+    alike = defaultdict(list)
+    for place, category in enumerate(column.categories):
+        alike[likeness(category)].append(place)
     labels, index = cells.labels()
-    places = np.array([known.get(label, -1) for label in labels])[index]
-    for row in np.flatnonzero(usable & (places < 0))[:1]:
-        raise InputError(
-            f"{table.where(row)}, column {column.name!r}: the network never saw the category "
-            f"{cells.shown(row)[:40]!r}; it knows {listing(column.categories)}"
-        )
-    return np.maximum(places, 0)
+    places = np.full(len(labels), -1)
+    for number in np.unique(index[usable]).tolist():
+        label = labels[number]
+        near = alike[likeness(label)]
+        if by_value and label_value(label) is not None:
+            found = near
+        else:
+            found = [exact[label_key(label)]] if label_key(label) in exact else []
+        if len(found) == 1:
+            places[number] = found[0]
+        elif near:
+            raise InputError(
+                f"{table.where(int(np.argmax(index == number)))}, column {column.name!r}: "
+                f"{label[:40]!r} may or may not be the category "
+                f"{' or '.join(repr(column.categories[place]) for place in near[:5])}; "
+                "give it as text, spelt as in the fitted table"
+            )
+    return places[index]
 
 
 def decode_outputs(outputs: Floats, dataset: Dataset) -> dict[str, np.ndarray]:
-    """Each target column, in the user's units or class names.
+    """Each target column, in the user's units, or as classes of the type that they came in.
 
-    A single 0/1 class unit gives 0 or 1. A row of NaN gives NaN, or an empty class name.
+    A row of NaN gives NaN, or an empty class name.
     """
     raw = dataset.target_scaling.undo(np.asarray(outputs, np.float64))
     decoded: dict[str, np.ndarray] = {}
-    start = 0
-    for column in dataset.targets:
-        units = raw[:, start : start + len(column.unit_names)]
-        start += units.shape[1]
-        known = ~np.isnan(units).any(axis=1)
-        if column.categories:
-            classes = np.array(column.categories)[units.argmax(axis=1)]
-            decoded[column.name] = np.where(known, classes, "")
-        elif dataset.task == "classification":
-            decoded[column.name] = np.where(known, class_indices(units), np.nan)
-        else:
+    for column, span in zip(dataset.targets, unit_spans(dataset.targets), strict=True):
+        units = raw[:, span]
+        if dataset.task == "regression":
             decoded[column.name] = units[:, 0]
+            continue
+        classes = class_values(column)[class_indices(units)]
+        unanswered = np.isnan(units).any(axis=1)
+        if classes.dtype.kind == "U":
+            classes[unanswered] = ""
+        elif unanswered.any():
+            classes = np.where(unanswered, np.nan, classes.astype(object))
+        decoded[column.name] = classes
     return decoded
+
+
+def class_values(column: Column) -> np.ndarray:
+    """A target's classes, in the type that they came in. A lone unit stands for 0 and 1."""
+    labels = [label_key(label) for label in column.categories or ("0", "1")]
+    if column.value_type == "boolean":
+        return np.array([label in ("True", "1") for label in labels])
+    if column.value_type == "text" and column.categories:
+        return np.array(column.categories)
+    values = [label_value(label) for label in labels]
+    if None in values:  # a further file brought words among the numbers
+        return np.array(column.categories)
+    number = float if column.value_type == "number" else int
+    return np.array([number(value or 0) for value in values])

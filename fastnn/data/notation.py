@@ -86,6 +86,11 @@ def is_number(text: str) -> bool:
     return bool(marks_that_fit(text))
 
 
+def is_plain(text: str) -> bool:
+    """Whether `text` is a finite number as a program would write it."""
+    return bool(_PLAIN["."].fullmatch(text)) and not re.search(r"inf|e[-+]?\d{4}", text, re.I)
+
+
 def is_missing(text: str) -> bool:
     return not text or text.casefold() in MISSING
 

@@ -8,8 +8,10 @@ from fastnn.data.dataset import Task
 from fastnn.errors import InputError, unknown
 
 SCALINGS = ("none", "minmax", "standard")
+SPLIT_OPTIONS = ("split", "split_by", "split_order", "split_seed")
 _CHOICES = {
     "task": get_args(Task),
+    "split_order": ("random", "time"),
     "scale_inputs": SCALINGS,
     "scale_targets": SCALINGS,
     "decimal": ("point", "comma"),
@@ -37,6 +39,9 @@ class DataOptions:
     )
     split_by: str | None = _option(
         None, "Column whose equal values stay in one part of the split, such as replicates."
+    )
+    split_order: str | None = _option(
+        None, "random, or time to hold out the last rows. Default: time if the rows drift."
     )
     split_seed: int = _option(0, "Seed of the split, which is the same for every trial.")
     validation: str | None = _option(None, "File that holds the validation rows.")

@@ -1,5 +1,7 @@
 """Scalings, fitted on the training rows alone."""
 
+from typing import Any
+
 import numpy as np
 
 from fastnn.data.dataset import Column, Floats, Scaling
@@ -18,14 +20,18 @@ def fit_scaling(kind: str, training: Floats, columns: tuple[Column, ...]) -> Sca
     return Scaling(kind, offset, scale)
 
 
+def is_constant(low: Any, high: Any) -> Any:
+    size = np.maximum(np.abs(low), np.abs(high))
+    return high - low <= np.maximum(_CONSTANT_SPREAD * size, np.finfo(np.float64).tiny)
+
+
 def _fit_column(kind: str, values: Floats) -> tuple[float, float]:
     low, high = float(values.min()), float(values.max())
-    size = max(abs(low), abs(high))
-    if high - low <= max(_CONSTANT_SPREAD * size, np.finfo(np.float64).tiny):
+    if is_constant(low, high):
         return low, 1.0
     if kind == "minmax":
         return low, high - low
     # Dividing by a power of two is exact, and keeps the squares from overflowing or vanishing.
-    power = np.ldexp(1.0, np.frexp(size)[1] - 1)
+    power = np.ldexp(1.0, np.frexp(max(abs(low), abs(high)))[1] - 1)
     values = values / power
     return float(values.mean() * power), float(values.std() * power)

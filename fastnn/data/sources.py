@@ -44,7 +44,8 @@ def read_patterns(problem: Any, options: DataOptions) -> Patterns:
             further = read_table(source, options, roles.used, needs_targets=True)
             tables.append(_like(main, further, roles.used))
             parts.append(part)
-    own = main.part if options.split is None and options.split_by is None else None
+    is_redealt = options.split or options.split_by or options.split_order
+    own = None if is_redealt else main.part
     if len(tables) == 1:
         return encode_tables(tables, own, roles, options)
     if own is not None:

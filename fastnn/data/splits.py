@@ -1,13 +1,16 @@
-"""Deal rows into training, validation and test parts."""
+"""Decide how rows are shared among the training, validation and test parts."""
 
 import math
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data.dataset import Floats, Part
+from fastnn.data.dataset import Floats, Part, unit_spans
+from fastnn.data.dealing import Indices, deal_at_random, deal_in_order
+from fastnn.data.drift import drifts
 from fastnn.data.options import DataOptions
 from fastnn.data.patterns import Patterns, class_indices
+from fastnn.data.repeats import first_equal
 from fastnn.errors import InputError
 
 DEFAULT_SHARES = (70.0, 15.0, 15.0)
@@ -15,31 +18,135 @@ FEWEST_ROWS_TO_SPLIT = 10
 PART_NAMES = ("training", "validation", "test")
 
 
-def assign_parts(patterns: Patterns, options: DataOptions, builtin: bool) -> NDArray[np.int8]:
-    """Each row's `Part`. Rows that came from a validation or test file stay where they are."""
+def assign_parts(
+    patterns: Patterns, options: DataOptions, builtin: bool
+) -> tuple[NDArray[np.int8], list[str]]:
+    """Each row's `Part`, and notes for the user. Rows of a validation or test file stay there."""
     given = patterns.part
     part = np.zeros(len(patterns.x), np.int8) if given is None else given.copy()
     dealt = np.flatnonzero(part == Part.TRAIN)
     shares = _shares(options, len(dealt), unsplit=builtin or _has_own_split(patterns, options))
-    if shares[Part.TRAIN] == 1:
+    notes: list[str] = []
+    if shares[Part.TRAIN] < 1:
+        deal = _Deal(patterns, slice(len(dealt)), options, shares)
+        part[dealt], notes = deal.parts(may_drift=not builtin), deal.notes
+    if options.validation is not None or options.test is not None:
+        first = first_equal(patterns.x)
+        if count := np.isin(first[len(dealt) :], first[part == Part.TRAIN]).sum():
+            notes.append(f"{count:,} rows of the held-out files repeat a training row's inputs.")
+    return part, notes
+
+
+class _Deal:
+    """The rows of the main table, which come before those of any other file."""
+
+    def __init__(self, patterns: Patterns, rows: slice, options: DataOptions, shares: Floats):
+        self._patterns, self._options, self._shares = patterns, options, shares
+        self._x, self._y = patterns.x[rows], patterns.y[rows]
+        self._named_groups = None if patterns.groups is None else patterns.groups[rows]
+        self._rows = np.arange(len(self._x))
+        self._has_classes = patterns.task == "classification"
+        self._one_stratum = np.zeros_like(self._rows)
+        self._classes = class_indices(self._y) if self._has_classes else self._one_stratum
+        self.notes: list[str] = []
+
+    def parts(self, may_drift: bool) -> NDArray[np.int8]:
+        options, order = self._options, self._options.split_order
+        if self._named_groups is not None:
+            _, first, member = np.unique(self._named_groups, return_index=True, return_inverse=True)
+            groups, units = first[member], f"groups in {options.split_by!r}"
+        else:
+            groups = self._repeats()
+            units = "rows" if (groups == self._rows).all() else "different rows of inputs"
+            is_optional = options.split is None and order is None
+            if is_optional and np.count_nonzero(groups == self._rows) < FEWEST_ROWS_TO_SPLIT:
+                self.notes = ["The table repeats too few different rows to be split."]
+                return np.zeros(len(groups), np.int8)
+            if order is None and may_drift and self._drifts(groups):
+                order = "drift"
+        if order in ("time", "drift"):
+            part = self._in_time(groups, is_asked_for=order == "time")
+        else:
+            part = deal_at_random(groups, self._classes, self._shares, options.split_seed)
+        for wanted in np.flatnonzero(self._shares):
+            if not np.any(part == wanted):
+                raise InputError(
+                    f"{self._patterns.name} has too few {units} to fill a {PART_NAMES[wanted]} "
+                    "part; give other shares to --split, or --split none"
+                )
         return part
-    strata = np.zeros(len(dealt), np.intp)
-    if patterns.task == "classification":
-        strata = class_indices(patterns.y)[dealt]
-    # NumPy keeps a bit generator's raw stream the same in every release, but not its shuffles.
-    keys = np.random.PCG64(options.split_seed).random_raw(len(dealt))
-    if patterns.groups is None:
-        part[dealt] = _deal_rows(strata, shares, keys)
-    else:
-        part[dealt] = _deal_groups(patterns.groups[dealt], strata, shares, keys)
-    for wanted in np.flatnonzero(shares):
-        if not np.any(part == wanted):
-            units = "rows" if patterns.groups is None else f"groups in {options.split_by!r}"
-            raise InputError(
-                f"{patterns.name} has too few {units} to fill a {PART_NAMES[wanted]} part; "
-                "give other shares to --split, or --split none"
+
+    def _repeats(self) -> Indices:
+        """Each row's group, by its first row."""
+        groups = first_equal(self._x)
+        distinct, inputs = np.count_nonzero(groups == self._rows), self._patterns.inputs
+        if distinct == len(groups):
+            return groups
+        # Holding out one of a few settings would leave a hole in the fit, and test only the hole.
+        only_categories = all(column.categories for column in inputs)
+        are_few = distinct < max(FEWEST_ROWS_TO_SPLIT, 2 * self._x.shape[1] * only_categories)
+        if are_few and 2 * distinct <= len(groups) and (self._y != self._y[groups]).any():
+            self.notes.append(
+                f"The inputs have only {distinct:,} settings, so each is in every part, and the "
+                "scores hold for those settings alone."
             )
-    return part
+            return self._rows
+        self.notes.append(
+            f"{len(groups) - distinct:,} of {len(groups):,} rows repeat an earlier row's inputs, "
+            "and stay in its part."
+        )
+        return groups
+
+    def _drifts(self, groups: Indices) -> bool:
+        inputs = self._patterns.inputs
+        spans = zip(inputs, unit_spans(inputs), strict=True)
+        amounts = [span.start for column, span in spans if not column.categories]
+        rows = np.flatnonzero(groups == self._rows)
+        targets = self._classes[:, None].astype(float) if self._has_classes else self._y
+        if self._has_classes and _is_in_blocks(self._classes):
+            return False
+        return drifts((self._x[rows, unit] for unit in amounts), targets[rows])
+
+    def _in_time(self, groups: Indices, is_asked_for: bool) -> NDArray[np.int8]:
+        if self._named_groups is None and (groups != self._rows).any():
+            groups = self._copies(groups)
+        series, which = self._one_stratum, "The last rows"
+        if not is_asked_for:
+            series, which = self._series()
+        part = deal_in_order(groups, series, self._shares, self._rows)
+        if is_asked_for:
+            self.notes.insert(0, "The last rows are held out.")
+            return part
+        if not np.isin(self._classes, self._classes[part == Part.TRAIN]).all():
+            part = deal_in_order(groups, self._classes, self._shares, self._rows)
+            which = "The last rows of each class"
+        self.notes.insert(
+            0,
+            f"{which} are held out, because the rows drift as a time series does. If their order "
+            "means nothing, add --split-order random.",
+        )
+        return part
+
+    def _copies(self, equal_inputs: Indices) -> Indices:
+        """Inputs that come round again with another answer are what the future holds."""
+        begins_run = np.append(True, equal_inputs[1:] != equal_inputs[:-1])
+        run_start = np.flatnonzero(begins_run)[np.cumsum(begins_run) - 1]
+        groups = run_start[first_equal(self._x, self._y)[run_start]]
+        self.notes = ["Copies of a row stay in its part."] * bool((groups != self._rows).any())
+        return groups
+
+    def _series(self) -> tuple[Indices, str]:
+        """Several series may stand one below another, told apart by a categorical input."""
+        inputs = self._patterns.inputs
+        for column, span in zip(inputs, unit_spans(inputs), strict=True):
+            series = self._x[:, span].argmax(axis=1)
+            if len(column.categories) > 1 and _is_in_blocks(series):
+                return series, f"The last rows of each {column.name!r}"
+        return self._one_stratum, "The last rows"
+
+
+def _is_in_blocks(labels: Indices) -> bool:
+    return bool(np.count_nonzero(np.diff(labels)) < len(np.unique(labels)))
 
 
 def _has_own_split(patterns: Patterns, options: DataOptions) -> bool:
@@ -56,7 +163,7 @@ def _shares(options: DataOptions, rows: int, unsplit: bool) -> Floats:
                 f"--split {options.split} and --{name} both give {name} rows; "
                 f"make the {name} share 0"
             )
-    elif (unsplit or rows < FEWEST_ROWS_TO_SPLIT) and options.split_by is None:
+    elif (unsplit or rows < FEWEST_ROWS_TO_SPLIT) and not (options.split_by or options.split_order):
         shares = _parse_shares("none")
     else:
         shares = np.where(from_file, 0.0, DEFAULT_SHARES)
@@ -78,53 +185,3 @@ def _parse_shares(text: str) -> Floats:
             "as in 70/15/15 or 80/20, or none"
         )
     return np.array([*shares, 0.0][:3])
-
-
-def _apportion(count: int, wanted: Floats) -> NDArray[np.intp]:
-    """Whole numbers that add up to `count`, each as near its `wanted` as can be."""
-    wanted = np.maximum(wanted, 0)
-    exact = (wanted * count / wanted.sum()).round(9)
-    sizes = np.floor(exact).astype(np.intp)
-    sizes[np.argsort(sizes - exact, kind="stable")[: count - sizes.sum()]] += 1
-    return sizes
-
-
-def _deal_rows(strata: NDArray[np.intp], shares: Floats, keys: NDArray) -> NDArray[np.int8]:
-    """Share out each class in turn, carrying what rounding owes a part on to the next class."""
-    filled = np.zeros(len(Part), np.intp)
-    runs = []
-    for count in np.unique(strata, return_counts=True)[1]:
-        sizes = _apportion(count, (filled.sum() + count) * shares - filled)
-        if sizes[Part.TRAIN] == 0:
-            sizes[sizes.argmax()] -= 1
-            sizes[Part.TRAIN] = 1
-        filled += sizes
-        runs.append(np.repeat(np.arange(len(Part)), sizes))
-    part = np.empty(len(strata), np.int8)
-    part[np.lexsort((keys, strata))] = np.concatenate(runs)
-    return part
-
-
-def _deal_groups(
-    groups: NDArray[np.intp], strata: NDArray[np.intp], shares: Floats, keys: NDArray
-) -> NDArray[np.int8]:
-    """Give each group to the part that has least of its share of the group's class.
-
-    Large groups go first, so that small ones can even the shares out. The seed blurs that order.
-    """
-    _, first, member, sizes = np.unique(
-        groups, return_index=True, return_inverse=True, return_counts=True
-    )
-    parts = np.flatnonzero(shares).tolist()
-    in_class = np.zeros((strata.max() + 1, len(Part)))
-    in_all = np.zeros(len(Part))
-    chosen = np.empty(len(sizes), np.int8)
-    for group in np.argsort(-sizes * (1 + keys[first] / 2.0**64), kind="stable"):
-        held = in_class[strata[first[group]]]
-        part = Part.TRAIN.value
-        if held[part]:
-            part = min(parts, key=lambda p: (held[p] / shares[p], in_all[p] / shares[p]))
-        chosen[group] = part
-        held[part] += sizes[group]
-        in_all[part] += sizes[group]
-    return chosen[member]

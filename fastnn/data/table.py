@@ -3,14 +3,14 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data.dataset import Floats
+from fastnn.data.dataset import Floats, ValueType
 from fastnn.data.limits import check_size
 from fastnn.data.notation import Notation
 from fastnn.data.patterns import numbered
@@ -22,7 +22,7 @@ _INVISIBLE = str.maketrans("", "", "\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}\N{SO
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns of floats or of objects, in the source's order."""
+    """Columns of numbers or of objects, in the source's order."""
 
     name: str
     columns: dict[str, np.ndarray]
@@ -34,6 +34,8 @@ class Table:
     part: NDArray[np.int8] | None = None
     lines: NDArray[np.intp] | None = None
     notation: Notation = field(default_factory=Notation)
+    value_types: dict[str, ValueType] = field(default_factory=dict)  # where the source has types
+    spell: Callable[[list[str]], list[np.ndarray]] | None = None  # reads columns again, as text
 
     @property
     def rows(self) -> int:
@@ -84,7 +86,20 @@ class Table:
 
     def renamed(self, names: dict[str, str]) -> "Table":
         """Only the columns in `names`, each under the name that maps to it."""
-        return replace(self, columns={new: self.columns[old] for new, old in names.items()})
+        types, spell = self.value_types, self.spell
+        return replace(
+            self,
+            columns={new: self.columns[old] for new, old in names.items()},
+            value_types={new: types[old] for new, old in names.items() if old in types},
+            spell=spell and (lambda wanted: spell([names[name] for name in wanted])),
+        )
+
+    def spelt(self, names: Iterable[str]) -> "Table":
+        """With these columns as the file spells them, since 1.1 and 1.10 are one number."""
+        lost = [name for name in names if self.columns[name].dtype != object]
+        if not (lost and self.spell):
+            return self
+        return replace(self, columns=self.columns | dict(zip(lost, self.spell(lost), strict=True)))
 
 
 def tidy(text: str) -> str:
