@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastnn.data import DataOptions, Dataset, Part, load
+from fastnn.engine import NUMERICS_VERSION
 from fastnn.engine.batch import MEASURES, NO_LIMIT, Batch, Patterns, Recording, Stopping
 from fastnn.engine.setup import lane_bytes
 from fastnn.errors import InputError
@@ -26,7 +27,11 @@ MAX_TRIAL_BYTES = 4 << 30
 
 
 def prepare(
-    problem: Any, data: DataOptions, options: SweepOptions, starts: Any = None
+    problem: Any,
+    data: DataOptions,
+    options: SweepOptions,
+    starts: Any = None,
+    stored_part: Any = None,
 ) -> Experiment:
     """Load a problem and build the experiment on it."""
     rules = rules_with(options.plugin)
@@ -34,10 +39,15 @@ def prepare(
         named_rule(spec, rules)
     reach = RANGES.get(options.output_activation or "linear")
     bounded = options.output_activation not in (None, "linear")
-    return build(load(problem, data, reach if bounded else None), options, starts)
+    return build(load(problem, data, reach if bounded else None, stored_part), options, starts)
 
 
-def build(dataset: Dataset, options: SweepOptions, starts: Any = None) -> Experiment:
+def build(
+    dataset: Dataset,
+    options: SweepOptions,
+    starts: Any = None,
+    numerics_version: int = NUMERICS_VERSION,
+) -> Experiment:
     files = [spec for spec in options.init if spec.lower().endswith(".npy")]
     if files and len(options.init) > 1:
         raise InputError(f"--init {files[0]!r} cannot be swept together with other initialisers")
@@ -68,6 +78,7 @@ def build(dataset: Dataset, options: SweepOptions, starts: Any = None) -> Experi
         "seed": options.seed,
         "dtype": options.dtype,
         "starts": starts,
+        "numerics_version": numerics_version,
     }
 
     batches = []

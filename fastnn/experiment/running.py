@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.engine import Execution, Results, run_work
-from fastnn.engine.batch import Recording, Work
+from fastnn.engine.batch import NO_LIMIT, Batch, Recording, Work
 from fastnn.experiment.experiment import Experiment
 
 LOCAL = Execution()
@@ -32,18 +32,14 @@ def run(
 
 
 def replay(
-    experiment: Experiment,
-    config: int,
+    batch: Batch,
     trials: Sequence[int],
     *,
     weights: bool = True,
     every: int = 1,
-    execution: Execution = LOCAL,
+    decay: bool = False,
 ) -> Generator[Results, None, None]:
-    """Run `trials` of one configuration again, in the order given, recording them all."""
-    batch, member = experiment.place(config)
-    batch = replace(batch, recording=Recording(experiment.trials, weights, every))
+    """Run `trials` of a batch's first member again, in the order given, recording them all."""
+    batch = replace(batch, recording=Recording(NO_LIMIT, weights, every, decay))
     first = np.asarray(trials, np.int64)
-    return run_work(
-        [Work(batch, np.full_like(first, member), first, np.ones_like(first))], execution
-    )
+    return run_work([Work(batch, np.zeros_like(first), first, np.ones_like(first))], LOCAL)

@@ -10,6 +10,7 @@ from fastnn.errors import InputError, unknown
 from fastnn.experiment.grids import Axis, axis, quoted
 from fastnn.network import Network
 from fastnn.network.initial import INITIALISERS, NORMAL
+from fastnn.outputs import user_path
 
 SPELLINGS = ("uniform:R", "normal:SD", "glorot", "nguyen-widrow", "FILE.npy")
 
@@ -33,7 +34,7 @@ def initialisers(specs: Sequence[str]) -> list[tuple[int, Axis]]:
 
 def read_starts(path: str) -> NDArray[Any]:
     try:
-        return np.lib.format.open_memmap(path, mode="r")
+        return np.lib.format.open_memmap(user_path(path), mode="r")
     except OSError as error:
         raise InputError(f"--init {path!r}: {error.strerror}") from None
     except (ValueError, EOFError):

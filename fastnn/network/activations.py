@@ -6,7 +6,7 @@ The costly rest is the same in every lane, and runs a register at a time, its co
 
 import math
 
-from fastnn.lanes import Lanes, Vector, at_least, fill, fma, kernel, select
+from fastnn.lanes import Lanes, Vector, at_least, fill, fma, kernel, select, sign
 from fastnn.lanes.elementary import LOG2_E, exp, largest_power, logistic_of_power, tanh_of_power
 from fastnn.lanes.faces import called_kernel, in_registers
 from fastnn.network.shape import LOGISTIC, RELU, SOFTMAX, SOFTSIGN, TANH
@@ -73,3 +73,15 @@ def times_derivative(kind: int, slope: Lanes, z: Vector, unit: int, x: Lanes) ->
         room = 1.0 - abs(z[unit])
         return x * (room * room)
     return x
+
+
+@kernel
+def bend(kind: int, slope: Lanes, z: Lanes) -> Lanes:
+    """`g'' / g'`, from the unit's output."""
+    if kind == LOGISTIC:
+        return slope * fma(z, -2.0, 1.0)
+    if kind == TANH:
+        return slope * (-2.0 * z)
+    if kind == SOFTSIGN:
+        return 2.0 * (z - sign(z))
+    return fill(z, 0.0)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastnn.errors import InputError
 from fastnn.lanes import TILE, Lanes, Size, Vector, dot, fma, kernel, select
 from fastnn.lanes.faces import tail, unstack
+from fastnn.network.curvature import Rates, downhill_rate
 from fastnn.network.layers import differentiate_output, outputs_of, write_rows
 from fastnn.network.line import Line, draw_line, measure_on_line
 from fastnn.network.passes import inputs_of, measure, measure_tile, objective, sweep_rows
@@ -37,6 +38,12 @@ class _Section(_Loss):
     direction: Annotated[Vector, Size(lambda shape: shape.n_weights)]
     line: Line
     t: Lanes
+
+
+class _Curvature(Evaluation):
+    direction: Annotated[Vector, Size(lambda shape: shape.n_weights)]
+    result: Annotated[Vector, Size(lambda shape: shape.n_weights)]
+    rates: Rates
 
 
 class _Outputs(Evaluation):
@@ -72,6 +79,11 @@ def _section(run: _Section) -> None:
     else:
         measure(run.tiles, run.w, run.rows)
     _add_decay(run)
+
+
+@kernel
+def _curvature(run: _Curvature) -> None:
+    downhill_rate(run.tiles, run.w, run.direction, run.rows, run.rates, run.result)
 
 
 @kernel
@@ -123,7 +135,7 @@ def _run(
 
 
 def _by_rows(
-    body: Any, frame: type, network: Network, w: ArrayLike, x: ArrayLike, slope: float, each: int
+    body: Any, frame: type, network: Network, w: ArrayLike, x: ArrayLike, slope: Any, each: int
 ) -> Floats:
     """Axes (weight vector, pattern, `each` numbers), made a bounded number of rows at a time."""
     x = _matrix(x, network.sizes[0], "x", network)
@@ -139,7 +151,7 @@ def _like(w: ArrayLike, results: Floats) -> Any:
     return results[0] if np.ndim(w) == 1 else results
 
 
-def forward(network: Network, w: ArrayLike, x: ArrayLike, slope: float = 1.0) -> Floats:
+def forward(network: Network, w: ArrayLike, x: ArrayLike, slope: ArrayLike = 1.0) -> Floats:
     """The outputs, with shape (patterns, outputs)."""
     return _like(w, _by_rows(_outputs, _Outputs, network, w, x, slope, network.sizes[-1]))
 
@@ -178,3 +190,13 @@ def gradient(
     inputs = {"w": w, "tiles.net.slope": slope}
     downhill = _run(_descend, _Descent, network, x, y, "downhill", inputs)
     return 2 * (decay * np.asarray(w) - _like(w, downhill))
+
+
+def hessian(
+    network: Network, w: ArrayLike, x: ArrayLike, y: ArrayLike, slope: float = 1.0, decay: float = 0
+) -> Floats:
+    """The second derivatives of `loss` at one weight vector. A ReLU at its kink counts as off."""
+    identity = np.eye(network.n_weights)
+    inputs = {"w": w, "tiles.net.slope": slope, "direction": identity}
+    rates = _run(_curvature, _Curvature, network, x, y, "result", inputs)
+    return 2 * decay * identity - (rates + rates.T)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn.lanes import Size, Vector, machine
+from fastnn.lanes import Size, Vector, machine, processors
 from fastnn.lanes.frames import Format, Layout
 from fastnn.network.passes import Pass, Rows
 from fastnn.network.shape import Shape
@@ -30,7 +30,7 @@ def run_stack(
     outputs: Sequence[str],
 ) -> list[NDArray[Any]]:
     """`inputs` and the results have a row for each lane; an input may be one row for all."""
-    width = machine.register_lanes(shape.dtype)
+    width = processors.current().register_lanes(shape.dtype)
     layout = Layout(frame, shape, Format(shape.dtype, width, width))
     kernel = machine.load(body, frame, layout.form)
     table = layout.table(
