@@ -22,8 +22,8 @@ def least_squares(x: Floats, y: Floats, new_x: Floats) -> Floats:
     return (new_x - centre) @ (slopes / spread[:, None]) + level
 
 
-def linear_discriminant(x: Floats, classes: np.ndarray, new_x: Floats) -> np.ndarray:
-    """Fit Fisher's discriminant to the class numbers, and classify the rows `new_x`."""
+def linear_discriminant(x: Floats, classes: np.ndarray, new_x: Floats, n_classes: int) -> Floats:
+    """Fit Fisher's discriminant to the class numbers, and give their probabilities for `new_x`."""
     centre, spread = _standardiser(x)
     x = (x - centre) / spread
     present, member, counts = np.unique(classes, return_inverse=True, return_counts=True)
@@ -33,7 +33,10 @@ def linear_discriminant(x: Floats, classes: np.ndarray, new_x: Floats) -> np.nda
     scatter = x.T @ x / len(x) + _RIDGE * np.eye(x.shape[1])
     slopes = np.linalg.solve(scatter, means.T)
     offsets = np.log(counts) - (means.T * slopes).sum(axis=0) / 2
-    return present[((new_x - centre) @ (slopes / spread[:, None]) + offsets).argmax(axis=1)]
+    scores = (new_x - centre) @ (slopes / spread[:, None]) + offsets
+    odds = np.zeros((len(new_x), n_classes))
+    odds[:, present] = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
 
 
 def _standardiser(x: Floats) -> tuple[Floats, Floats]:

@@ -1,5 +1,7 @@
 """The Hessian of the loss, and what its eigenvalues say about a point."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,26 +13,16 @@ MOST_WEIGHTS = 2_000
 NEGLIGIBLE = 1e-6
 """An eigenvalue counts as 0 below this, or below this share of the largest."""
 
-_STEP = 1e-5
+STILL = 1e-3
+"""The longest gradient at a stationary point: this share of a loss up to 1, then far less."""
+_NO_LOSS = 1e-10
 
 
 def hessian(objective: Objective, w: NDArray[np.floating]) -> Floats:
-    """Second derivatives, from central differences of the exact gradient."""
-    w = np.asarray(w, np.float64)
+    """The exact second derivatives."""
     if len(w) > MOST_WEIGHTS:
         raise InputError(f"a Hessian takes at most {MOST_WEIGHTS:,} weights, not {len(w):,}")
-    # Sums with a huge weight are coarse, and would lose a step of the usual size.
-    steps = np.maximum(_STEP, 1e-8 * np.abs(w))
-    here = objective.gradient(w)
-    ahead = (objective.gradient(w + np.diag(steps)) - here) / steps[:, None]
-    behind = (here - objective.gradient(w - np.diag(steps))) / steps[:, None]
-    if "relu" in (objective.network.activation, objective.network.output_activation):
-        # A step across a kink would read as enormous curvature. Take the side without one.
-        is_smoother = np.abs(ahead).sum(axis=1) < np.abs(behind).sum(axis=1)
-        rows = np.where(is_smoother[:, None], ahead, behind)
-    else:
-        rows = (ahead + behind) / 2
-    return (rows + rows.T) / 2
+    return objective.hessian(np.asarray(w, np.float64))
 
 
 def eigenvalues(objective: Objective, w: NDArray[np.floating]) -> Floats:
@@ -42,14 +34,18 @@ def eigenvalues(objective: Objective, w: NDArray[np.floating]) -> Floats:
     return np.asarray(np.linalg.eigvalsh(matrix), np.float64)
 
 
-def zero_band(spectrum: Floats) -> float:
-    return NEGLIGIBLE * max(1.0, float(np.abs(spectrum).max()))
-
-
-def verdict(spectrum: Floats) -> str:
-    """`saddle` if any direction curves down; else `minimum` if any curves up; else `flat`."""
-    if not np.isfinite(spectrum).all():
+def verdict(objective: Objective, w: NDArray[Any], spectrum: Floats) -> str:
+    """`slope` unless `w` is stationary, and then `saddle`, `minimum` or `flat`."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        loss, gradient = float(objective.loss(w)), float(np.hypot.reduce(objective.gradient(w)))
+    if not np.isfinite([loss, gradient, *spectrum]).all():
         return "overflow"
-    if spectrum.min() < -zero_band(spectrum):
+    if loss <= _NO_LOSS * max(float(np.sum(objective.y**2)), 1):
+        return "minimum"  # nothing lies below it, whatever rounding does to the eigenvalues
+    if gradient > STILL * max(min(loss, 1), STILL * loss):
+        return "slope"
+    negligible = NEGLIGIBLE * max(1.0, float(np.abs(spectrum).max()))
+    # Just off the floor of a bending valley, the loss curves down by about as much as it slopes.
+    if spectrum.min() < -max(negligible, gradient):
         return "saddle"
-    return "minimum" if spectrum.max() > zero_band(spectrum) else "flat"
+    return "minimum" if spectrum.max() > negligible else "flat"

@@ -11,11 +11,15 @@ from fastnn.analysis.baseline import least_squares, linear_discriminant
 from fastnn.analysis.outcomes import DIVERGED, blocks, leaders
 from fastnn.analysis.statistics import Floats, Integers, ratio
 from fastnn.data import Part
+from fastnn.data.coverage import Coverage
 from fastnn.errors import FastnnError
 from fastnn.store import Sweep
 
 Scores = dict[str, Floats]
-"""`accuracy`, or `rmse` and `r2` with one value for each target."""
+"""`rmse` and `r2` for each target; or `accuracy`, `log_loss`, and `recall` for each class."""
+
+LEAST_PROBABILITY = 1e-15
+_VALUES_AT_ONCE = 1 << 22
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,24 +112,91 @@ class Fit:
         sweep = self.sweep
         network = sweep.networks[sweep.configs["network"][config]]
         weights = sweep.final_weights(config, trial)
-        return forward(network, weights, sweep.dataset.x, sweep.configs["slope"][config])
+        slope = sweep.configs["slope"][config]
+        return self._coverage.settled(forward(network, weights, sweep.dataset.x, slope))
+
+    @cached_property
+    def _coverage(self) -> Coverage:
+        return Coverage.of(self.sweep.dataset)
+
+    @cached_property
+    def class_names(self) -> list[str]:
+        data = self.sweep.dataset
+        if data.y.shape[1] == 1:
+            return [f"{end:g}" for end in self._lone_unit_ends]
+        return [name for column in data.targets for name in column.categories or [column.name]]
+
+    @cached_property
+    def _lone_unit_ends(self) -> tuple[float, float]:
+        targets = self.sweep.dataset.y
+        return float(targets.min()), float(targets.max())
 
     def classes(self, outputs: Floats) -> Integers:
         """The class that each row of outputs, or of targets, stands for."""
-        if outputs.shape[1] > 1:
-            return outputs.argmax(axis=1)
-        targets = self.sweep.dataset.rows(Part.TRAIN)[1]
-        return (outputs[:, 0] > (targets.min() + targets.max()) / 2).astype(np.int64)
+        if outputs.shape[-1] > 1:
+            return outputs.argmax(axis=-1)
+        return (outputs[..., 0] > sum(self._lone_unit_ends) / 2).astype(np.int64)
+
+    def _probabilities(self, outputs: Floats) -> Floats:
+        """Outputs other than softmax's are clipped to [0, 1], and scaled to add up to 1."""
+        if outputs.shape[-1] == 1:
+            outputs = np.concatenate([1 - outputs, outputs], axis=-1)
+        clipped = outputs.clip(LEAST_PROBABILITY, 1)
+        return clipped / clipped.sum(axis=-1, keepdims=True)
+
+    def _class_scores(self, outputs: Floats) -> dict[Part, Scores]:
+        """Each score gets a first axis, for the networks whose `outputs` are stacked."""
+        data = self.sweep.dataset
+        actual, count = self.classes(data.y), len(self.class_names)
+        right = self.classes(outputs) == actual
+        losses = -np.log(self._probabilities(outputs)[:, np.arange(len(actual)), actual])
+        found = {}
+        for part in self.parts:
+            rows = data.part == part
+            hits = [np.bincount(actual[rows], each, count) for each in right[:, rows]]
+            found[part] = {
+                "accuracy": right[:, rows].mean(axis=1),
+                "log_loss": losses[:, rows].mean(axis=1),
+                "recall": ratio(hits, np.bincount(actual[rows], minlength=count)),
+            }
+        return found
+
+    @cached_property
+    def _best_class_scores(self) -> dict[Part, Scores]:
+        """Of each configuration's best trial. Those of one network run side by side."""
+        from fastnn.network.arrays import forward
+
+        sweep, count = self.sweep, self.sweep.n_configs
+        shapes = {"accuracy": count, "log_loss": count, "recall": (count, len(self.class_names))}
+        found = {p: {k: np.full(n, np.nan) for k, n in shapes.items()} for p in self.parts}
+        step = max(_VALUES_AT_ONCE // sweep.dataset.y.size, 1)
+        for number, network in enumerate(sweep.networks):
+            alike = np.flatnonzero((sweep.configs["network"] == number) & (self.best_trials >= 0))
+            for configs in (alike[first : first + step] for first in range(0, len(alike), step)):
+                weights = [sweep.final_weights(c, self.best_trials[c]) for c in configs]
+                slopes = sweep.configs["slope"][configs, None]
+                outputs = forward(network, weights, sweep.dataset.x, slopes)
+                for part, scores in self._class_scores(outputs).items():
+                    for name, values in scores.items():
+                        found[part][name][configs] = values
+        return found
+
+    def majority_share(self, part: Part) -> float:
+        """The accuracy of always naming the training rows' commonest class."""
+        data = self.sweep.dataset
+        commonest = np.bincount(self.classes(data.rows(Part.TRAIN)[1])).argmax()
+        return float(np.mean(self.classes(data.rows(part)[1]) == commonest))
 
     @cached_property
     def scores(self) -> dict[Part, Scores]:
-        """The winner's. The stored errors hold all that is needed, unless targets are several."""
-        if self.measure == "scaled_rmse":
-            return self._regression_scores(self.outputs(*self.winner))
-        stored = {part: self._stored[part][0, [self.winner[0]]] for part in self.parts}
+        """The winner's. The stored errors hold all that is needed for one target that varies."""
+        winner = [self.winner[0]]
         if self.classifies:
-            return {part: {"accuracy": value} for part, value in stored.items()}
-        return {part: self._from_sse(part, sse) for part, sse in stored.items()}
+            best = self._best_class_scores
+            return {p: {name: v[winner] for name, v in best[p].items()} for p in self.parts}
+        if self.measure == "scaled_rmse" or np.isfinite(self._coverage.fixed_outputs).any():
+            return self._regression_scores(self.outputs(*self.winner))
+        return {part: self._from_sse(part, self._stored[part][0, winner]) for part in self.parts}
 
     @property
     def baseline_name(self) -> str:
@@ -138,8 +209,8 @@ class Fit:
         x, y = data.rows(Part.TRAIN)
         if not self.classifies:
             return self._regression_scores(least_squares(x, y, data.x))
-        right = linear_discriminant(x, self.classes(y), data.x) == self.classes(data.y)
-        return {p: {"accuracy": right[data.part == p].mean(keepdims=True)} for p in self.parts}
+        count = len(self.class_names)
+        return self._class_scores(linear_discriminant(x, self.classes(y), data.x, count)[None])
 
     def _regression_scores(self, outputs: Floats) -> dict[Part, Scores]:
         data = self.sweep.dataset
@@ -156,6 +227,15 @@ class Fit:
             "r2": np.where(varies, 1 - ratio(sse / len(y), y.var(axis=0)), np.nan),
         }
 
+    def _class_columns(self, part: Part) -> dict[str, NDArray[Any]]:
+        best, prefix = self._best_class_scores[part], part.name.lower()
+        recalls = zip(self.class_names, best["recall"].T, strict=True)
+        return {
+            f"{prefix}_log_loss": best["log_loss"],
+            **{f"{prefix}_recall_{name}": values for name, values in recalls},
+            f"majority_{prefix}_accuracy": np.full(self.sweep.n_configs, self.majority_share(part)),
+        }
+
     def columns(self) -> dict[str, NDArray[Any]]:
         """A summary's columns: for each part the best trial's score, the median, the baseline's."""
         found: dict[str, NDArray[Any]] = {"best_trial": self.best_trials}
@@ -163,7 +243,9 @@ class Fit:
         for part in self.parts:
             name = f"{part.name.lower()}_{self.measure}"
             found |= {name: self.best(part), f"median_{name}": self.median(part)}
-            linear = self.baseline[part]
+            linear = {name: v for name, v in self.baseline[part].items() if name != "recall"}
+            if self.classifies:
+                found |= self._class_columns(part)
             if self.measure == "scaled_rmse":
                 scaled = linear["rmse"] / data.target_scaling.scale
                 linear = {self.measure: np.sqrt((scaled**2).mean(keepdims=True))}

@@ -1,6 +1,7 @@
 """One trial of a sweep, replayed for one or several configurations."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,12 +28,12 @@ _MOST_ROWS = 20_000
 _MOST_VALUES = 2**22
 
 
-def objective_of(sweep: Sweep, config: int) -> Objective:
+def objective_of(sweep: Sweep, config: int, part: Part = Part.TRAIN) -> Objective:
+    """With the decay that trials begin with."""
     columns = sweep.configs
     decay = float(np.nan_to_num(columns["decay"][config])) if "decay" in columns else 0.0
     network = sweep.networks[columns["network"][config]]
-    x, y = sweep.dataset.rows(Part.TRAIN)
-    return Objective(network, x, y, float(columns["slope"][config]), decay)
+    return Objective(network, *sweep.dataset.rows(part), float(columns["slope"][config]), decay)
 
 
 def walk_of(sweep: Sweep, config: int, trial: int) -> Walk:
@@ -46,23 +47,44 @@ def walk_of(sweep: Sweep, config: int, trial: int) -> Walk:
     every = epochs // most + 1
     path = sweep.trajectory(config, trial, weights=True, every=every)
     weights = np.asarray(path.weights, np.float64)
-    if every == 1:
+    if every == 1 and not _may_adapt_decay(sweep, config, trial):
         before = np.vstack([np.full_like(weights[:1], np.nan), weights[:-1]])
+        decay = decay_before = np.full(len(weights), objective.decay)
     else:
-        before = _weights_at(sweep, config, trial, path.epoch - 1)
-    label, outcome = sweep.configs["label"][config], STATUS_NAMES[status]
-    errors = path.loss, path.validation_loss
-    return Walk(label, outcome, objective, path.epoch, weights, before, *errors)
+        now, earlier = _replayed_at(sweep, config, trial, path.epoch, path.epoch - 1)
+        decay, decay_before, before = now[:, 0], earlier[:, 0], earlier[:, 1:]
+    validates = sweep.dataset.count(Part.VALIDATION)
+    return Walk(
+        label=sweep.configs["label"][config],
+        status=STATUS_NAMES[status],
+        objective=replace(objective, decay=float(decay[-1])),
+        epochs=path.epoch,
+        weights=weights,
+        weights_before=before,
+        sse=path.loss,
+        decay=decay,
+        decay_before=decay_before,
+        validation=objective_of(sweep, config, Part.VALIDATION) if validates else None,
+    )
 
 
-def _weights_at(sweep: Sweep, config: int, trial: int, epochs: np.ndarray) -> Floats:
-    """Picked from a replay as it streams by. NaN for an epoch that there was not."""
-    experiment = sweep.experiment()
-    found = np.full((len(epochs), sweep.configs["n_weights"][config]), np.nan)
-    for block in replay(experiment, config, [trial]):
+def _may_adapt_decay(sweep: Sweep, config: int, trial: int) -> bool:
+    """A plug-in may, but is not asked for where the file holds the trial's weights."""
+    if sweep.configs["rule"][config] in sweep.plugin_digests:
+        return not sweep.holds_trajectory(trial, weights=True, every=1)
+    return "regularization=bayes" in sweep.configs["rule_spec"][config]
+
+
+def _replayed_at(sweep: Sweep, config: int, trial: int, *epochs: np.ndarray) -> list[Floats]:
+    """The decay and then the weights, picked from a replay as it streams by. NaN before epoch 0."""
+    batch = sweep.replayable(config)
+    width = 1 + batch.network.n_weights
+    found = [np.full((len(wanted), width), np.nan) for wanted in epochs]
+    for block in replay(batch, [trial], decay=True):
         for piece in block.history:
-            _, wanted, rows = np.intersect1d(epochs, piece[:, 0], return_indices=True)
-            found[wanted] = piece[rows, len(experiment.history_names) :]
+            for wanted, picked in zip(epochs, found, strict=True):
+                _, places, rows = np.intersect1d(wanted, piece[:, 0], return_indices=True)
+                picked[places] = piece[rows, -width:]
     return found
 
 
@@ -83,8 +105,7 @@ class Inspection(Document):
         return [
             position
             for position, config in enumerate(self.configs)
-            if self.walks[position].epochs[-1]
-            and has_line_search(self.sweep.experiment().place(config)[0])
+            if self.walks[position].epochs[-1] and has_line_search(self.sweep.replayable(config))
         ]
 
     def section(self, epoch: int | None = None, position: int | None = None) -> Section:
@@ -96,8 +117,7 @@ class Inspection(Document):
             epoch = int(min(walk.epochs[walk.stillest] + 1, walk.epochs[-1]))
         # The replay of a sweep by other code would be another trial's: this refuses it.
         self.sweep.trajectory(self.configs[position], self.trial, every=10**15)
-        place = self.sweep.experiment().place(self.configs[position])
-        search = search_at(*place, self.trial, epoch)
+        search = search_at(self.sweep.replayable(self.configs[position]), 0, self.trial, epoch)
         side = -1.0 if search.step < 0 else 1.0
         reach = side * float(np.linalg.norm(search.direction))
         losses = sample_line(walk.objective, search.start, side * search.direction)

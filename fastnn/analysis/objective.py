@@ -1,6 +1,6 @@
 """The function of the weights that a configuration descends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,18 @@ class Objective:
 
     def gradient(self, w: Floats) -> Floats:
         return np.asarray(arrays.gradient(self.network, w, self.x, self.y, self.slope, self.decay))
+
+    def hessian(self, w: Floats) -> Floats:
+        return arrays.hessian(self.network, w, self.x, self.y, self.slope, self.decay)
+
+    @property
+    def mean_name(self) -> str:
+        return "mean cross-entropy" if self.network.output_activation == "softmax" else "MSE"
+
+    def mean_error(self, w: Floats) -> Floats:
+        """Without the decay, and so comparable between parts of different sizes."""
+        terms = 2 * len(self.y) if self.network.output_activation == "softmax" else self.y.size
+        return replace(self, decay=0.0).loss(w) / terms
 
     def loss_at(self, origin: Floats, axes: Floats, coordinates: Floats) -> Floats:
         """The loss at `origin + coordinates @ axes`, without holding every point at once."""

@@ -52,6 +52,7 @@ def blocks(
     if sweep.done.any():
         if fit:
             found += [_winner_table(fit)] if fit.has_winner else []
+            found += [_recall_table(fit)] if fit.has_winner and fit.classifies else []
             found.append(_fit_table(fit, rows))
         if has_goal(sweep):
             found += [_paper_table(rows), _all_trials_table(rows, sweep.trials)]
@@ -85,7 +86,8 @@ def _heading(sweep: Sweep) -> str:
 
 def _score_texts(scores: Scores, target: int) -> dict[str, str]:
     if "accuracy" in scores:
-        return {"accuracy": percent(scores["accuracy"][target])}
+        accuracy, log_loss = scores["accuracy"][target], scores["log_loss"][target]
+        return {"accuracy": percent(accuracy), "log loss": figures(log_loss, 3)}
     return {"RMSE": figures(scores["rmse"][target]), "R^2": fixed(scores["r2"][target], 4)}
 
 
@@ -104,7 +106,24 @@ def _headlines(fit: Fit) -> list[str]:
             for scores in (fit.scores, fit.baseline)
         )
         lines.append(f"{name}: {part_name(part)} {ours} ({fit.baseline_name}: {linear})")
-    return lines
+    if fit.classifies:
+        recalls = zip(fit.class_names, fit.scores[part]["recall"][0], strict=True)
+        worst = sorted(((r, name) for name, r in recalls if r == r), key=lambda pair: pair[0])
+        shown = ", ".join(f"{name} {percent(r)}" for r, name in worst[:_MOST_HEADLINES])
+        lines.append(
+            f"Always naming the majority class scores {percent(fit.majority_share(part))}. "
+            f"{'Lowest recall' if len(worst) > _MOST_HEADLINES else 'Recall'}: {shown}."
+        )
+    return [*lines, *fit.sweep.dataset.split_notes]
+
+
+def _recall_table(fit: Fit) -> Table:
+    data, columns = fit.sweep.dataset, {"class": fit.class_names}
+    for part in fit.parts:
+        counts = np.bincount(fit.classes(data.rows(part)[1]), minlength=len(fit.class_names))
+        columns[f"{part_name(part)}\nrows"] = list(map(str, counts))
+        columns[f"{part_name(part)}\nrecall"] = list(map(percent, fit.scores[part]["recall"][0]))
+    return Table("The share of each class that this trial finds", columns, ("class",))
 
 
 def _winner_table(fit: Fit) -> Table:
@@ -113,6 +132,7 @@ def _winner_table(fit: Fit) -> Table:
         {"target": name, "rows": part_name(part), "count": str(sweep.dataset.count(part))}
         | _score_texts(fit.scores[part], target)
         | {f"linear {key}": text for key, text in _score_texts(fit.baseline[part], target).items()}
+        | ({"majority": percent(fit.majority_share(part))} if fit.classifies else {})
         for target, name in enumerate(_target_names(fit))
         for part in fit.parts
     ]

@@ -1,7 +1,8 @@
 """One trial's way through weight space: its steps, its plateau and the curvature along it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from fastnn.analysis.statistics import HUGE, Floats, Integers, ratio
 
 PLATEAU_TOLERANCE = 0.01
 SHORTEST_PLATEAU = 10
-_STILL = 1e-6
 _LEAP = 3
 _MOST_HESSIANS = 200
 _HESSIAN_OPERATIONS = 1e10
@@ -24,16 +24,26 @@ class Walk:
     label: str
     status: str
     objective: Objective
+    """With the decay that the trial ended with."""
     epochs: Integers
     weights: Floats
     weights_before: Floats
     """The weights one epoch earlier, even where `epochs` skips some. NaN at epoch 0."""
     sse: Floats
-    validation_sse: Floats | None = None
+    decay: Floats
+    """As the rule had adapted it by then."""
+    decay_before: Floats
+    validation: Objective | None = None
+
+    def objective_at(self, row: int) -> Objective:
+        return replace(self.objective, decay=float(self.decay[row]))
+
+    def _each_with(self, decay: Any) -> Objective:
+        return replace(self.objective, decay=decay[:, None])
 
     @cached_property
     def loss(self) -> Floats:
-        return self.objective.loss(self.weights)
+        return self._each_with(self.decay).loss(self.weights)
 
     @cached_property
     def drawable(self) -> np.ndarray:
@@ -59,12 +69,12 @@ class Walk:
     @cached_property
     def cosine(self) -> Floats:
         """Between each step and steepest descent from where it began: NaN for a step of 0."""
-        downhill = -self.objective.gradient(self.weights_before)
+        downhill = -self._each_with(self.decay_before).gradient(self.weights_before)
         return np.clip((_unit(downhill) * _unit(self._steps)).sum(axis=1), -1, 1)
 
     @cached_property
     def gradient_length(self) -> Floats:
-        return _lengths(self.objective.gradient(self.weights))
+        return _lengths(self._each_with(self.decay).gradient(self.weights))
 
     @property
     def _steps(self) -> Floats:
@@ -96,16 +106,13 @@ class Walk:
     @cached_property
     def spectrum(self) -> Floats:
         """The Hessian's eigenvalues at the stillest row."""
-        return curvature.eigenvalues(self.objective, self.weights[self.stillest])
+        return curvature.eigenvalues(self.objective_at(self.stillest), self.weights[self.stillest])
 
     @property
     def verdict(self) -> str:
-        """`saddle`, `minimum` or `flat` at the stillest row; `slope` if the trial never rests."""
-        lengths = self.gradient_length
-        is_still = lengths[self.stillest] <= _STILL * lengths[0]
-        if not (self.plateau or self.status == "stalled" or is_still):
-            return "slope"
-        return curvature.verdict(self.spectrum)
+        """`saddle`, `minimum` or `flat` at the stillest row; `slope` if that is not stationary."""
+        row = self.stillest
+        return curvature.verdict(self.objective_at(row), self.weights[row], self.spectrum)
 
     @cached_property
     def spectra(self) -> tuple[Integers, Floats]:
@@ -116,7 +123,7 @@ class Walk:
         last = len(self.epochs) - 1
         evenly, early = np.linspace(0, last, count // 2), np.geomspace(1, last + 1, count // 2) - 1
         rows = np.unique(np.round([*evenly, *early]).astype(np.int64))
-        found = [curvature.eigenvalues(self.objective, self.weights[row]) for row in rows]
+        found = [curvature.eigenvalues(self.objective_at(row), self.weights[row]) for row in rows]
         return self.epochs[rows], np.array(found)
 
 

@@ -92,11 +92,12 @@ class _Graph:
     def _network(self, z: str, group: Members, weights: Floats) -> str:
         network = group.network
         activations = [network.activation] * len(network.hidden) + [network.output_activation]
-        for (below, units), activation in zip(pairwise(network.sizes), activations, strict=True):
+        for depth, (below, units) in enumerate(pairwise(network.sizes)):
             layer, weights = np.split(weights, [units * (below + 1)])
             layer = layer.reshape(units, below + 1)
+            layer = layer if depth else self._model.coverage.folded_into(layer)
             z = self._apply("Gemm", z, self._constant(layer[:, 1:].T), self._constant(layer[:, 0]))
-            z = self._activate(z, activation, group.slope)
+            z = self._activate(z, activations[depth], group.slope)
         return z
 
     def _outputs(self) -> list[Any]:
@@ -106,8 +107,9 @@ class _Graph:
         y, *others = (self._network(x, g, weights) for g in chosen.groups for weights in g.weights)
         if others:
             y = self._apply("Div", self._apply("Sum", y, *others), self._constant(len(chosen)))
-        y = self._apply("Mul", y, self._constant(data.target_scaling.scale))
-        self._apply("Add", y, self._constant(data.target_scaling.offset), name="y")
+        fixed, scaling = chosen.coverage.fixed_outputs, data.target_scaling
+        y = self._apply("Mul", y, self._constant(scaling.scale * np.isnan(fixed)))
+        self._apply("Add", y, self._constant(scaling.undo(np.nan_to_num(fixed))), name="y")
         outputs = [self._table("y", data.y.shape[1])]
         if classes := data.targets[0].categories:
             position = self._apply("ArgMax", "y", axis=1, keepdims=0)

@@ -1,16 +1,19 @@
 """A model: one trained network, or the mean of several, between the user's columns."""
 
 import os
-import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastnn.analysis.document import one_line
-from fastnn.data import DataOptions, Dataset, Floats, decode_outputs, encode_inputs
+from fastnn.data import DataOptions, Dataset, Floats, decode_outputs
+from fastnn.data.coverage import Coverage
+from fastnn.data.new_rows import encode_rows
 from fastnn.errors import InputError, unknown
 from fastnn.models.choice import choose
+from fastnn.models.extrapolation import mark_name, survey
 from fastnn.network import Network
 from fastnn.network.arrays import forward
 from fastnn.store import Sweep
@@ -22,10 +25,6 @@ if TYPE_CHECKING:
 READING = ("drop_missing", "header", "decimal", "encoding")
 """The options for data that still apply to new rows."""
 _VALUES_AT_ONCE = 1 << 22
-
-
-class Extrapolation(UserWarning):
-    """New rows lie far from any that the network has met, often through a change of units."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,22 +50,31 @@ class Model:
     def __repr__(self) -> str:
         return self.description
 
+    @cached_property
+    def coverage(self) -> Coverage:
+        return Coverage.of(self.dataset)
+
     def outputs(self, x: Floats) -> Floats:
         """The networks' mean output for scaled inputs. A row that is not finite gives NaN."""
         total = np.zeros((len(x), self.dataset.y.shape[1]))
+        neutral = self.coverage.neutral(x)
         for group in self.groups:
             step = max(_VALUES_AT_ONCE // (len(group.trials) * total.shape[1]), 1)
             for first in range(0, len(x), step):
                 rows = slice(first, first + step)
-                total[rows] += forward(group.network, group.weights, x[rows], group.slope).sum(0)
+                total[rows] += forward(
+                    group.network, group.weights, neutral[rows], group.slope
+                ).sum(0)
+        total = self.coverage.settled(total / len(self))
         total[~np.isfinite(x).all(axis=1)] = np.nan
-        return total / len(self)
+        return total
 
     def predict(self, data: Any, *, scores: bool = False, **reading: Any) -> "pd.DataFrame":
         """A row of answers for each row of a file, a data frame or an array.
 
         `scores` adds each class's output. The other keywords say how to read a file: `header`,
         `decimal`, `encoding`, and `drop_missing`, which leaves an unusable row's answers empty.
+        If any row lies outside the fitted data, a last column names the inputs that do.
         """
         import pandas as pd
 
@@ -79,33 +87,19 @@ class Model:
             )
         options = DataOptions(**{k: v for k, v in reading.items() if v is not None})
         with np.errstate(over="ignore", invalid="ignore"):
-            x = dataset.input_scaling.apply(encode_inputs(data, dataset.inputs, options))
-            _warn_if_far(x, dataset)
+            units, unknown_categories = encode_rows(data, dataset.inputs, options)
+            x = dataset.input_scaling.apply(units)
+            marks = survey(x, unknown_categories, dataset, self.coverage)
             outputs = self.outputs(x)
             answers = pd.DataFrame(decode_outputs(outputs, dataset))
         if scores:
             names = [f"score {name}" for column in dataset.targets for name in column.unit_names]
             answers[names] = outputs
+        if marks is not None:
+            answers[mark_name(dataset)] = marks
         if isinstance(data, pd.DataFrame) and len(data) == len(answers):
             answers.index = data.index
         return answers
-
-
-def _warn_if_far(x: Floats, dataset: Dataset) -> None:
-    """Far is beyond an input's range in the sweep's data by more than the width of that range."""
-    low, high = dataset.x.min(axis=0), dataset.x.max(axis=0)
-    far = (x < 2 * low - high) | (x > 2 * high - low)
-    if far.any():
-        row, unit = np.argwhere(far)[0]
-        name = [name for column in dataset.inputs for name in column.unit_names][unit]
-        value, least, most = dataset.input_scaling.undo(np.array([x[row], low, high]))[:, unit]
-        warnings.warn(
-            f"{far.any(axis=1).sum():,} of {len(x):,} rows lie far outside the fitted data, so "
-            f"their answers are guesses: {name!r} is {value:g} in row {row + 1:,}, and ran from "
-            f"{least:g} to {most:g}",
-            Extrapolation,
-            stacklevel=3,
-        )
 
 
 def model(

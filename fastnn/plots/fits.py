@@ -63,10 +63,7 @@ def _part_style(part: Part) -> dict[str, Any]:
 
 def _confusions(fit: Fit, outputs: np.ndarray) -> Chart:
     data = fit.sweep.dataset
-    names = [name for column in data.targets for name in column.categories or [column.name]]
-    if data.y.shape[1] == 1:
-        targets = data.target_scaling.undo(data.y)
-        names = [f"{targets.min():g}", f"{targets.max():g}"]
+    names = fit.class_names
     pairs = fit.classes(data.y) * len(names) + fit.classes(outputs)
     figure = new_figure(2.5 + 2.9 * len(fit.parts), 4.2)
     panels = figure.subplots(1, len(fit.parts), sharey=True, squeeze=False)[0]

@@ -24,15 +24,21 @@ _MOST_JOINED = 300
 
 
 def draw_learning(axes: Axes, walks: Sequence[Walk]) -> None:
+    """Beside validation rows both curves are means, since the parts differ in size."""
+    curves = []
     for position, walk in enumerate(walks):
-        axes.plot(walk.epochs, visible(walk.sse), **line_style(position))
-        axes.plot(walk.epochs[-1], visible(walk.sse[-1:]), "o", ms=4, color=COLOURS[position])
-        if walk.validation_sse is not None:
-            validation = visible(walk.validation_sse)
-            axes.plot(walk.epochs, validation, linewidth=0.7, color=COLOURS[position])
-    validates = walks[0].validation_sse is not None
-    loss_axis(axes, "SSE (thin: validation)" if validates else "SSE")
-    frame_curves(axes, [walk.sse for walk in walks])
+        errors = walk.objective.mean_error(walk.weights) if walk.validation else walk.sse
+        axes.plot(walk.epochs, visible(errors), **line_style(position))
+        axes.plot(walk.epochs[-1], visible(errors[-1:]), "o", ms=4, color=COLOURS[position])
+        if walk.validation:
+            held_out = visible(walk.validation.mean_error(walk.weights))
+            axes.plot(walk.epochs, held_out, linewidth=0.7, color=COLOURS[position])
+        curves.append(errors)
+    first = walks[0]
+    loss_axis(
+        axes, f"{first.objective.mean_name} (thin: validation)" if first.validation else "SSE"
+    )
+    frame_curves(axes, curves)
     _epoch_axis(axes, walks, "Learning curve")
 
 
