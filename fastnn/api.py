@@ -11,6 +11,7 @@ import numpy as np
 
 from fastnn import store
 from fastnn.data import DataOptions
+from fastnn.data.options import SPLIT_OPTIONS
 from fastnn.engine import Execution
 from fastnn.errors import InputError, unknown
 from fastnn.experiment import Experiment, SweepOptions, prepare, run
@@ -147,15 +148,27 @@ def plan(problem: Any, settings: dict[str, Any], table_only: bool = False) -> Jo
     data, options = DataOptions(**chosen(DATA_SETTINGS)), SweepOptions(**chosen(SWEEP_SETTINGS))
     inputs += [problem, data.validation, data.test, *options.plugin, *options.init]
     output = _output(given, inputs)
+    source = _source(problem, data, options)
+    part = _stored_part(output, source) if output and given.get("resume") else None
     return Job(
-        experiment=prepare(problem, data, options, starts),
-        source=_source(problem, data, options),
+        experiment=prepare(problem, data, options, starts, part),
+        source=source,
         execution=execution,
         output=output,
         resume=bool(given.get("resume")),
         overwrite=bool(given.get("overwrite")),
         quiet=bool(given.get("quiet")),
     )
+
+
+def _stored_part(output: Path, source: dict[str, Any]) -> Any:
+    """A resumed sweep keeps its split, whichever release dealt it, unless asked for another."""
+    from fastnn.store.saving import resumed_header
+
+    old = resumed_header(output)
+    if old and all(old.source.get(name) == source.get(name) for name in SPLIT_OPTIONS):
+        return old.dataset.part
+    return None
 
 
 def _output(given: dict[str, Any], inputs: list[Any]) -> Path | None:

@@ -1,9 +1,12 @@
 """Output files that never replace another unasked, and take their names only once whole."""
 
+import errno
 import os
+import shutil
+import stat
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +21,19 @@ _ENDINGS = {
 }
 
 
+FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_drafts: set[Path] = set()
+
+
 def user_path(path: str | os.PathLike[str]) -> Path:
     """With `~` expanded. `Path.expanduser` would raise on a name such as `~lab.h5`."""
-    return Path(os.path.expanduser(path))
+    expanded = Path(os.path.expanduser(path))
+    try:
+        expanded.stat()
+    except OSError as error:
+        if error.errno in (errno.ELOOP, errno.ENAMETOOLONG):
+            raise InputError(f"cannot use {path}: {error.strerror}") from None
+    return expanded
 
 
 def output_path(path: Any, inputs: Iterable[Any] = (), form: str | None = None) -> Path:
@@ -53,17 +66,64 @@ def checked_output(
     return output
 
 
+def file_identity(path: Path) -> str:
+    """Changes when the file is written to or another is put in its place. Empty for no file."""
+    try:
+        found = path.stat()
+    except FileNotFoundError:
+        return ""
+    return f"{found.st_ino} {found.st_size} {found.st_mtime_ns}"
+
+
+def sync(path: Path) -> None:
+    """Wait until a file or a folder is on the disk. NFS reports a full disk only then."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def inherit_access(draft: Path, old: Path) -> None:
+    """Let only those read `draft` who could read the file that it will replace."""
+    with suppress(FileNotFoundError, PermissionError):
+        found = old.stat()
+        mode = stat.S_IMODE(found.st_mode)
+        draft.chmod(0o700 | mode | (mode & 0o044) >> 2 if draft.is_dir() else mode)
+        shutil.chown(draft, group=found.st_gid)
+
+
+def put_in_place(draft: Path, target: Path) -> None:
+    """After this, a power cut leaves the whole of the new file or the whole of the old."""
+    sync(draft)
+    inherit_access(draft, target)
+    draft.replace(target)
+    with suppress(OSError):  # some file systems cannot sync a folder
+        sync(target.parent)
+
+
 @contextmanager
 def whole_file(path: Path, overwrite: bool) -> Iterator[Path]:
     """A draft to write, with the same suffix, which becomes `path` if all goes well."""
     target = path.resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    agreed = file_identity(target) if overwrite else ""
+    _drafts.add(draft)
     try:
+        draft.touch(0o600 if agreed else 0o666)
         yield draft
-        if target.exists() and not overwrite:
+        if file_identity(target) not in ("", agreed):
             raise FastnnError(f"another file has appeared at {path}; choose another output")
-        draft.replace(target)
+        put_in_place(draft, target)
     except OSError as error:
         raise FastnnError(f"cannot write {path}: {error.strerror or error}") from None
     finally:
         draft.unlink(missing_ok=True)
+        _drafts.discard(draft)
+
+
+def discard_drafts() -> None:
+    """For a process that must exit at once, with no time to unwind."""
+    for draft in list(_drafts):
+        with suppress(OSError):
+            draft.unlink()

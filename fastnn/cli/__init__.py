@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from fastnn.cli.signals import SIGNALLED, exit_at_once, stopping
 from fastnn.errors import FastnnError, InputError, unknown
 from fastnn.version import __version__
 
@@ -30,8 +31,8 @@ COMMANDS = {
     "rules": "List the learning rules and their parameters.",
     "check-rule": "Run the contract tests on a rule of your own.",
 }
-FAILED, MISTAKE, SIGNALLED = 1, 2, 128
-"""Exit codes. A signal adds its number to the last."""
+FAILED, MISTAKE = 1, 2
+"""Exit codes."""
 
 
 class OneLine(click.ClickException):
@@ -78,7 +79,7 @@ def _exit_if_interrupted(unraisable: Any) -> None:
     """Ctrl-C that lands in a finaliser would be printed as a traceback, and then ignored."""
     if issubclass(unraisable.exc_type, KeyboardInterrupt):
         click.echo("Interrupted.", err=True)
-        os._exit(SIGNALLED + signal.SIGINT)
+        exit_at_once(signal.SIGINT)
     sys.__unraisablehook__(unraisable)
 
 
@@ -109,7 +110,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         sys.unraisablehook = _exit_if_interrupted
-        with _errors_as_one_line():
+        with _errors_as_one_line(), stopping(ctx):
             return super().invoke(ctx)
 
 

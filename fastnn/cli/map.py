@@ -7,7 +7,7 @@ import click
 from click.core import ParameterSource
 
 from fastnn.cli.common import Count, announce, file_option, setting_options
-from fastnn.cli.signals import stopping
+from fastnn.cli.signals import set_farewell
 from fastnn.errors import InputError
 from fastnn.experiment.options import flag
 from fastnn.outputs import HDF5_ENDINGS
@@ -63,8 +63,8 @@ def command(
     else:
         output = settings["output"] = settings["output"] or Path("map.h5")
         picture = picture or output.parent / f"{output.stem}.png"
-        with stopping(lambda: "Interrupted. A map is kept only once it is whole."):
-            found = make_map(problem, (x, y), size, trial, picture, show, settings, True)
+        set_farewell(lambda: "Interrupted. A map is kept only once it is whole.")
+        found = make_map(problem, (x, y), size, trial, picture, show, settings, True)
         written = f"{output} and {picture}"
     click.echo(found)
     if not settings["quiet"]:

@@ -9,7 +9,7 @@ import click
 
 from fastnn.cli.common import Count, csv_output, output_options, setting_options, sweep_file
 from fastnn.models import model
-from fastnn.models.prediction import Extrapolation
+from fastnn.models.extrapolation import Extrapolation, mark_name
 
 _NUMBER = re.compile(r"([-+]?\d+(\.\d+)?)?")
 
@@ -49,8 +49,10 @@ def command(
     unanswered = int((answers.iloc[:, 0].isna() | (answers.iloc[:, 0] == "")).sum())
     for column in chosen.dataset.targets:
         # The writer guards categories against being read as formulas. A class such as -1 is none.
-        if not all(map(_NUMBER.fullmatch, column.categories)):
+        if column.value_type == "text" and not all(map(_NUMBER.fullmatch, column.categories)):
             answers[column.name] = answers[column.name].astype("category")
+    if (marks := mark_name(chosen.dataset)) in answers:
+        answers[marks] = answers[marks].astype("category")
     with csv_output(output, overwrite, file, data) as text:
         write_frames(text, [answers])
     if not quiet:

@@ -8,16 +8,32 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
-from fastnn.cli import SIGNALLED
+import click
 
+from fastnn.outputs import discard_drafts
+
+SIGNALLED = 128
+"""The exit code, to which a signal adds its number."""
 _STOPS = (signal.SIGINT, signal.SIGTERM)
 _GRACE_SECONDS = 0.6
+_FAREWELL = "fastnn.farewell"
+
+
+def set_farewell(words: Callable[[], str]) -> None:
+    """What to tell the user if a signal stops this command."""
+    click.get_current_context().meta[_FAREWELL] = words
+
+
+def exit_at_once(number: int) -> NoReturn:
+    discard_drafts()
+    os._exit(SIGNALLED + number)
 
 
 @contextmanager
-def stopping(farewell: Callable[[], str]) -> Iterator[None]:
-    """On a signal, print `farewell()` and exit. The work inside must be safe against a kill.
+def stopping(context: click.Context) -> Iterator[None]:
+    """On a signal, say farewell and exit. The work inside must be safe against a kill.
 
     Python runs a handler only between bytecodes, so a signal during a long call, such as LLVM's
     or a slow disk's, would wait. A watching thread ends the process if the orderly way is late.
@@ -30,7 +46,8 @@ def stopping(farewell: Callable[[], str]) -> Iterator[None]:
 
     def say_farewell() -> None:
         if said.acquire(blocking=False):
-            print(farewell(), file=sys.stderr, flush=True)
+            words = context.meta.get(_FAREWELL, lambda: "Interrupted.")
+            print(words(), file=sys.stderr, flush=True)
 
     def interrupt(number: int, _frame: object) -> None:
         received.append(number)
@@ -45,7 +62,7 @@ def stopping(farewell: Callable[[], str]) -> Iterator[None]:
                 if byte[0] in _STOPS:
                     time.sleep(_GRACE_SECONDS)
                     say_farewell()
-                    os._exit(SIGNALLED + byte[0])
+                    exit_at_once(byte[0])
 
     listener, alarm = socket.socketpair()
     alarm.setblocking(False)

@@ -7,7 +7,7 @@ import click
 
 from fastnn.api import Job, plan
 from fastnn.cli.common import setting_options
-from fastnn.cli.signals import stopping
+from fastnn.cli.signals import set_farewell
 from fastnn.experiment.options import flag
 from fastnn.experiment.toml import SETTINGS
 
@@ -28,10 +28,9 @@ def command(problem: str, **settings: Any) -> None:
       fastnn sweep experiment.toml -o out.h5 --resume
     """
     job = None
-    with stopping(lambda: _farewell(problem, settings, job)):
-        job = plan(problem, settings, table_only=True)
-        sweep = job.run(show=True)
-    click.echo(sweep.summary())
+    set_farewell(lambda: _farewell(problem, settings, job))
+    job = plan(problem, settings, table_only=True)
+    click.echo(job.run(show=True).summary())
 
 
 def _farewell(problem: str, settings: dict[str, Any], job: Job | None) -> str:

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from fastnn.cli.common import Count, setting_options
-from fastnn.cli.signals import stopping
+from fastnn.cli.signals import set_farewell
+from fastnn.errors import Unsaved
 from fastnn.studies.tune import TUNE_SETTINGS, USUAL_RULES, contest
 from fastnn.studies.tune_criteria import CRITERIA
 
@@ -56,6 +57,13 @@ def command(
       fastnn tune lab.csv --target yield --rule lm:decay=1e-4..10 --rule adam
     """
     settings["rule"] = settings["rule"] or None
-    with stopping(lambda: "Interrupted. The same command makes the same search."):
-        tuning = contest(problem, criterion, budget, settings, show=True)
-    click.echo(json.dumps(tuning.rows(), indent=2) if form == "json" else tuning)
+    set_farewell(lambda: "Interrupted. The same command makes the same search.")
+
+    def show(tuning: Any) -> None:
+        click.echo(json.dumps(tuning.rows(), indent=2) if form == "json" else tuning)
+
+    try:
+        show(contest(problem, criterion, budget, settings, show=True))
+    except Unsaved as error:
+        show(error.result)
+        raise

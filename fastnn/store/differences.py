@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fastnn.data import Dataset
+from fastnn.data import Column, Dataset
+from fastnn.data.cells import label_key, label_value
+from fastnn.data.coverage import with_neutral_held_out_rows
 from fastnn.experiment.options import SweepOptions, flag
+from fastnn.rules.plugins import are_alike
 from fastnn.store.header import Header
 
 _GRID_COLUMNS = {
@@ -20,13 +23,12 @@ _GRID_COLUMNS = {
 
 def differences(old: Header, new: Header) -> list[str]:
     """Each way in which `new` would give other results than `old`, in the user's terms."""
-    found = ["numerics_version differs"] * (old.numerics_version != new.numerics_version)
-    found += _data_differences(old.dataset, new.dataset)
+    found = list(_data_differences(old.dataset, new.dataset))
     found += _option_differences(old, new)
     found += [
         f"the source of the plug-in rule {name} has changed"
         for name, digest in old.plugin_digests.items()
-        if new.plugin_digests.get(name, digest) != digest
+        if are_alike(new.plugin_digests.get(name, digest), digest) is False
     ]
     if old.starts is not None and new.starts is not None:
         shared = min(len(old.starts), len(new.starts))
@@ -42,15 +44,18 @@ def _data_differences(old: Dataset, new: Dataset) -> Iterator[str]:
         yield f"the problem was {old.name} and is now {new.name}"
     elif old.task != new.task:
         yield f"--task was {old.task} and is now {new.task}"
-    elif old.targets != new.targets:
+    elif not _same_names(old.targets, new.targets):
         yield "the data's --target columns or their classes differ"
-    elif old.inputs != new.inputs:
+    elif not _same_names(old.inputs, new.inputs):
         yield "the data's input columns or their categories differ"
     elif len(old.x) != len(new.x):
         yield f"the data had {len(old.x):,} rows and now have {len(new.x):,}"
     elif not np.array_equal(old.part, new.part):
-        yield "the data's split differs (--split, --split-by, --split-seed)"
+        yield "the data's split differs (--split, --split-by, --split-order, --split-seed)"
     else:
+        # Format 1 kept the held-out rows as they were read.
+        if not np.array_equal(old.x, new.x):
+            old = with_neutral_held_out_rows(old)
         for side, before, after, same in (
             ("inputs", old.input_scaling, new.input_scaling, np.array_equal(old.x, new.x)),
             ("targets", old.target_scaling, new.target_scaling, np.array_equal(old.y, new.y)),
@@ -61,6 +66,19 @@ def _data_differences(old: Dataset, new: Dataset) -> Iterator[str]:
                 yield f"the values of the data's {side} differ"
             elif (before.scale != after.scale).any():
                 yield f"the units of the data's {side} differ"
+
+
+def _same_names(old: tuple[Column, ...], new: tuple[Column, ...]) -> bool:
+    """Categories that were numbers may since be spelt as the table spells them."""
+
+    def names(column: Column, by_value: bool) -> list[object]:
+        labels = [(label_key(label), label_value(label)) for label in column.categories]
+        return [column.name, *(float(v) if by_value and v is not None else k for k, v in labels)]
+
+    return len(old) == len(new) and all(
+        names(a, a.value_type != "text") == names(b, a.value_type != "text")
+        for a, b in zip(old, new, strict=True)
+    )
 
 
 def _option_differences(old: Header, new: Header) -> Iterator[str]:

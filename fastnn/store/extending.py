@@ -21,8 +21,7 @@ def weave(base: Stored, done: Integers, new: Iterable[Results]) -> Iterator[Resu
         for part in _by_config(block):
             config = int(part.config[0])
             if part.trial[0] == base.header.trials:
-                for start, stop in base.trial_spans(config, int(done[config]), base.header.trials):
-                    yield _stored_block(base, config, start, stop)
+                yield from stored_blocks(base, config, int(done[config]), base.header.trials)
             yield part
 
 
@@ -43,6 +42,12 @@ def _by_config(block: Results) -> Iterator[Results]:
         )
 
 
+def stored_blocks(base: Stored, config: int, start: int, stop: int) -> Iterator[Results]:
+    """Stored trials, as the engine handed them in."""
+    for low, high in base.trial_spans(config, start, stop):
+        yield _stored_block(base, config, low, high)
+
+
 def _stored_block(base: Stored, config: int, start: int, stop: int) -> Results:
     steps, first = np.zeros(stop - start, np.int64), 0
     if start < base.header.recorded:
@@ -56,7 +61,7 @@ def _stored_block(base: Stored, config: int, start: int, stop: int) -> Results:
         weights=weights,
         steps=steps,
         history=_stored_history(base, config, first, last, weights.shape[1]),
-        seconds=np.full(stop - start, base.seconds[config] / base.header.trials),
+        seconds=np.full(stop - start, base.seconds[config] / base.done[config]),
         occupancy=1.0,
     )
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.data import Column, Dataset, Scaling
+from fastnn.data.cells import type_by_values
 from fastnn.errors import FastnnError, InputError
 from fastnn.experiment import SweepOptions
 from fastnn.network import Network
@@ -35,6 +36,9 @@ class Finished(Checked):
             self.seconds = _small(file, "cpu_seconds")
         self.done[:] = self.header.trials
         self._extents: dict[str, Extents] = {}
+
+    def close(self) -> None:
+        self._disk.close()
 
     @cached_property
     def _page_crcs(self) -> NDArray[np.uint32]:
@@ -170,9 +174,17 @@ def _header(file: h5py.File, path: Path) -> Header:
 def _dataset(file: h5py.File, described: dict[str, Any]) -> Dataset:
     described |= {name: _small(file, f"data/{name}") for name in ("x", "y", "part")}
     for side in ("input", "target"):
-        described[f"{side}s"] = tuple(
-            Column(column["name"], tuple(column["categories"])) for column in described[f"{side}s"]
-        )
+        described[f"{side}s"] = tuple(_column(column, side) for column in described[f"{side}s"])
         offset, scale = (_small(file, f"data/{side}_{name}") for name in ("offset", "scale"))
         described[f"{side}_scaling"] = Scaling(described[f"{side}_scaling"], offset, scale)
+    described["split_notes"] = tuple(described.get("split_notes", ()))
     return Dataset(**described)
+
+
+def _column(described: dict[str, Any], side: str) -> Column:
+    """Format 1 kept no types. It told numbers apart by value, so its labels show theirs."""
+    labels = described["categories"]
+    value_type = described.get("value_type") or (
+        "number" if side == "input" else type_by_values(labels or ["0", "1"], "number")
+    )
+    return Column(described["name"], tuple(labels), value_type)

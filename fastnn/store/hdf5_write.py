@@ -103,10 +103,15 @@ def _new_file() -> Iterator[tuple[h5py.File, Image]]:
         yield file, image
 
 
-def _allocate(file: h5py.File, name: str, array: Array, steps: int) -> h5py.Dataset:
+def _require_group(file: h5py.File, name: str) -> None:
+    """netCDF can add to a file only if every group keeps the order of its members."""
     group = name.rpartition("/")[0]
     if group and group not in file:
         file.create_group(group, track_order=True)
+
+
+def _allocate(file: h5py.File, name: str, array: Array, steps: int) -> h5py.Dataset:
+    _require_group(file, name)
     plist = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     plist.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
     shape = tuple(length or steps for length in array.axes.values())
@@ -126,6 +131,7 @@ class _Variables:
 
     def add(self, path: str, values: Any, *axes: str) -> None:
         values = np.ascontiguousarray(values)
+        _require_group(self._file, path)
         if values.dtype == object:
             self._text[path] = values.tolist()
             # A C string ends at a NUL. The copy that fastnn reads keeps it.
@@ -201,6 +207,7 @@ def _describe(header: Header) -> dict[str, Any]:
             "target_scaling": data.target_scaling.kind,
             "builtin": data.builtin,
             "dropped_rows": int(data.dropped_rows),
+            "split_notes": data.split_notes,
         },
         "networks": [asdict(network) for network in header.networks],
         "columns": {name: column_path(name) for name in header.columns},

@@ -1,5 +1,6 @@
 """Everything that a sweep knows before its first trial has run."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -47,6 +48,7 @@ class Header:
             value_types={name: np.dtype(t).name for name, t in experiment.value_types.items()},
             plugin_digests=experiment.plugin_digests,
             source=source,
+            numerics_version=experiment.batches[0].numerics_version,
         )
 
     @property
@@ -67,6 +69,17 @@ class Header:
     @property
     def validates(self) -> bool:
         return "best_epoch" in self.value_types
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for two headers whose sweeps have the same results."""
+        data = self.dataset
+        about = self.options, self.plugin_digests, self.numerics_version, data.inputs, data.targets
+        digest = hashlib.sha256(repr((about, self.columns["rule_spec"].tolist())).encode())
+        scalings = [(s.offset, s.scale) for s in (data.input_scaling, data.target_scaling)]
+        for array in (data.x, data.y, data.part, *scalings, self.starts):
+            digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+        return digest.hexdigest()
 
     @cached_property
     def members(self) -> list[Integers]:

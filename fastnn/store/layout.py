@@ -17,7 +17,7 @@ from fastnn.engine import Results
 from fastnn.engine.results import STATUS_NAMES
 from fastnn.store.header import Header, Integers
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PAGE_BYTES = 1 << 16
 """A checksum covers as many whole rows as fit in this."""
 PIECE_BYTES = 1 << 22

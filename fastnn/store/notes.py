@@ -33,7 +33,10 @@ _NOTES: dict[str, tuple[str, str]] = {
     "step_epoch": ("epochs made at each step", "1"),
     "step_passes": ("passes made at each step", "1"),
     "loss_history": ("training sum of squared errors; recorded trials end to end", _SCALED),
-    "validation_loss_history": ("validation loss; recorded trials end to end", ""),
+    "validation_loss_history": (
+        "validation loss that early stopping watches; trials end to end",
+        "",
+    ),
     "weight_history": ("weights at each step; recorded trials end to end", ""),
     "x": ("inputs as the network sees them: (raw - input_offset) / input_scale", ""),
     "y": ("targets as the network sees them: (raw - target_offset) / target_scale", ""),

@@ -1,40 +1,41 @@
 """Running an experiment into a file: beginning, resuming, extending and overwriting."""
 
-import errno
 import os
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-import filelock
 import numpy as np
 
 from fastnn.engine import Execution
-from fastnn.errors import FastnnError, InputError
+from fastnn.engine.results import COMPUTED_VERSIONS
+from fastnn.errors import DiskFull, FastnnError, InputError
 from fastnn.experiment import Experiment, build, run
+from fastnn.outputs import FULL_DISK, file_identity, inherit_access
 from fastnn.store.differences import differences
 from fastnn.store.extending import weave
-from fastnn.store.files import Disk
-from fastnn.store.hdf5_read import Finished, read_header
+from fastnn.store.hdf5_read import Finished
 from fastnn.store.header import Header
 from fastnn.store.layout import Layout
+from fastnn.store.replaying import confirm_plugins
+from fastnn.store.shortening import settle, shorten
+from fastnn.store.stored import Stored
 from fastnn.store.unfinished import (
     EXTENDS,
-    HEADER,
     OVERWRITES,
-    OWN,
+    Unfinished,
+    begun_header,
     extended_file,
     folder_of,
     has_begun,
 )
+from fastnn.store.workspace import clear, locked, require_consent
 from fastnn.store.writer import Writer, begin
 
 Progress = Callable[[int], None]
 """Told how many trials are finished, in all configurations together."""
-_LOCK = "lock"
-_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def save(
@@ -52,18 +53,29 @@ def save(
         output = _Output(path, execution, progress)
         if resume and output.holds(header):
             return
-        with _locked(path, output.folder):
+        with locked(path, output.folder):
             if resume:
                 output.resume(experiment, header)
             else:
                 output.start(experiment, header, overwrite)
     except OSError as error:
-        if error.errno in _FULL:
-            raise FastnnError(
+        if error.errno in FULL_DISK:
+            raise DiskFull(
                 f"cannot write {path}: the disk is full ({error.strerror}); finished trials are "
-                "kept, so free some space and run the same sweep with --resume"
+                "kept, so free some space and run the same command with --resume"
             ) from None
         raise FastnnError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def resumed_header(path: Path) -> Header | None:
+    """That of the sweep which `--resume` would go on with."""
+    folder = folder_of(path)
+    with suppress(OSError):  # `save` says what is wrong
+        if has_begun(folder):
+            return begun_header(folder)
+        if path.is_file():
+            return Finished(path).header
+    return None
 
 
 def require_space(header: Header, path: Path) -> None:
@@ -93,116 +105,117 @@ class _Output:
         """Whether the finished file is this very sweep, with nothing left to tidy."""
         if not self.path.exists() or self.folder.exists():
             return False
-        old = Finished(self.path).header
-        self._require_same(old, header)
-        return old.trials == header.trials
+        old = Finished(self.path)
+        self._require_same(old, header, least_trials=old.header.trials)
+        return old.header.trials == header.trials
 
     def start(self, experiment: Experiment, header: Header, overwrite: bool) -> None:
+        settle(self.folder)
         if not overwrite and (self.path.exists() or has_begun(self.folder)):
             state = "already exists" if self.path.exists() else "was begun and is unfinished"
             raise InputError(
                 f"{self.path} {state}; add --resume to go on with it or --overwrite to replace it"
             )
-        self._begin(header, OVERWRITES if overwrite else None)
+        self._begin(header, {OVERWRITES: file_identity(self.path)} if overwrite else {})
         self._complete(experiment, header)
 
     def resume(self, experiment: Experiment, header: Header) -> None:
+        settle(self.folder)
         if has_begun(self.folder):
-            begun = read_header(Disk(self.folder / HEADER))
-            self._require_same(begun, header)
-            # A sweep is finished as it was begun before it is extended, so that there are never
-            # more than two places to look for a trial.
-            if begun.trials < header.trials:
-                options = replace(experiment.options, trials=begun.trials)
-                self._complete(build(experiment.dataset, options, begun.starts), begun)
-            else:
-                self._complete(experiment, begun)
+            self._finish_begun(experiment, header)
+        if not self.path.exists():
+            self._begin(header, {})
+            self._complete(experiment, header)
+            return
+        with closing(Finished(self.path)) as old:
+            if old.header.trials == header.trials and not differences(old.header, header):
                 return
-        if self.path.exists():
-            old = Finished(self.path).header
-            self._require_same(old, header)
-            if old.trials == header.trials:
-                return
-        self._begin(header, EXTENDS if self.path.exists() else None)
+            self._require_same(old, header, least_trials=old.header.trials)
+        header = _continuing(old.header, header)
+        self._begin(header, {EXTENDS: ""})
         self._complete(experiment, header)
 
-    def _require_same(self, old: Header, new: Header) -> None:
-        if old.numerics_version != new.numerics_version:
+    def _finish_begun(self, experiment: Experiment, header: Header) -> None:
+        """Before it is extended, so that there are never more than two places to find a trial."""
+        with closing(Unfinished(self.folder)) as sweep:
+            begun = sweep.header
+            base = extended_file(self.path, self.folder, begun)
+            kept = base.header.trials if base else 0
+            self._require_same(base or sweep, header, least_trials=kept)
+        if base:
+            base.close()
+        else:
+            require_consent(self.path, self.folder)
+        if header.trials == kept:
+            clear(self.folder)
+            return
+        if header.trials < begun.trials:
+            shorter = _continuing(begun, header)
+            shorten(self.folder, begun, shorter)
+            begun = shorter
+        self._complete(experiment, begun)
+
+    def _require_same(self, stored: Stored, new: Header, least_trials: int) -> None:
+        old = stored.header
+        if old.numerics_version not in COMPUTED_VERSIONS:
             raise InputError(
                 f"cannot resume {self.path}: it has numerics_version {old.numerics_version} and "
                 f"this fastnn computes version {new.numerics_version}. Finish it with fastnn "
                 f"{old.fastnn_version}, or start afresh with --overwrite or another output"
             )
-        found = differences(old, new)
-        if new.trials < old.trials:
-            found.append(f"--trials was {old.trials} and is now {new.trials}, which is fewer")
+        found = differences(old, new) or confirm_plugins(stored, new)
+        if new.trials < least_trials:
+            found.append(
+                f"--trials was {least_trials} and is now {new.trials}, which is fewer than the "
+                "finished file holds"
+            )
         if found:
             raise InputError(
                 f"cannot resume {self.path}: {'; '.join(found)}. "
                 "Repeat the first settings, or start afresh with --overwrite or another output"
             )
 
-    def _begin(self, header: Header, marker: str | None) -> None:
+    def _begin(self, header: Header, markers: dict[str, str]) -> None:
         require_space(header, self.path)
-        _clear(self.folder)
-        begin(self.folder, header, marker)
+        clear(self.folder)
+        inherit_access(self.folder, self.path)
+        begin(self.folder, header, markers)
 
     def _complete(self, experiment: Experiment, header: Header) -> None:
-        writer = Writer(self.folder, header)
-        base = extended_file(self.path, self.folder, header)
+        if header.dataset is not experiment.dataset:
+            options = replace(experiment.options, trials=header.trials)
+            experiment = build(header.dataset, options, header.starts, header.numerics_version)
+        # The files are closed before they are deleted, or NFS would keep them.
+        with ExitStack() as files:
+            writer = files.enter_context(closing(Writer(self.folder, header)))
+            base = extended_file(self.path, self.folder, header)
+            if base:
+                files.callback(base.close)
+            identity = file_identity(self.path)
+            try:
+                self._write(experiment, writer, base)
+            except FastnnError:
+                if not writer.done.any():  # a missing device, say, should leave nothing to tidy
+                    files.close()
+                    clear(self.folder)
+                raise
+            if not base or file_identity(self.path) != identity:
+                require_consent(self.path, self.folder)
+            writer.finish(Path(os.path.realpath(self.path)))
+        clear(self.folder)
+
+    def _write(self, experiment: Experiment, writer: Writer, base: Finished | None) -> None:
         kept = base.header.trials if base else 0
         first = np.maximum(writer.done, kept)
         finished = int(first.sum())
-        try:
-            self._progress(finished)
-            with closing(run(experiment, first, self._execution)) as blocks:
-                for block in weave(base, writer.done, blocks) if base else blocks:
-                    writer.append(block)
-                    finished += len(block) if block.trial[0] >= kept else 0
-                    self._progress(finished)
-        except FastnnError:
-            if not writer.done.any():  # a missing device, say, should leave nothing to tidy
-                _clear(self.folder)
-            raise
-        if self.path.exists() and not base and not (self.folder / OVERWRITES).exists():
-            raise FastnnError(
-                f"another file has appeared at {self.path}; move it away, then run the same "
-                "sweep with --resume"
-            )
-        writer.finish(Path(os.path.realpath(self.path)))
-        _clear(self.folder)
+        self._progress(finished)
+        with closing(run(experiment, first, self._execution)) as blocks:
+            for block in weave(base, writer.done, blocks) if base else blocks:
+                writer.append(block)
+                finished += len(block) if block.trial[0] >= kept else 0
+                self._progress(finished)
 
 
-@contextmanager
-def _locked(path: Path, folder: Path) -> Iterator[None]:
-    if _is_foreign(folder):
-        raise InputError(f"{folder} is in the way of {path}; move it, or choose another output")
-    folder.mkdir(exist_ok=True)
-    lock = filelock.FileLock(folder / _LOCK)
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise FastnnError(
-            f"another sweep is writing {path}; wait for it, or choose another output"
-        ) from None
-    try:
-        yield
-    finally:
-        if not has_begun(folder):
-            with suppress(OSError):
-                _clear(folder)
-                (folder / _LOCK).unlink()
-                folder.rmdir()
-        lock.release()
-
-
-def _is_foreign(folder: Path) -> bool:
-    if not folder.is_dir():
-        return folder.exists()
-    names = set(os.listdir(folder))
-    return bool(names) and not names & {_LOCK, HEADER}
-
-
-def _clear(folder: Path) -> None:
-    for name in OWN:
-        (folder / name).unlink(missing_ok=True)
+def _continuing(old: Header, new: Header) -> Header:
+    """New trials are computed as the old were, on the very same rows."""
+    return replace(new, dataset=old.dataset, numerics_version=old.numerics_version)

@@ -3,7 +3,8 @@
 import operator
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from copy import deepcopy
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -11,14 +12,15 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.engine import NUMERICS_VERSION
+from fastnn.engine.batch import Batch
 from fastnn.engine.results import STATUS_NAMES
 from fastnn.errors import FastnnError, InputError, unknown
-from fastnn.experiment import Experiment, SweepOptions, build
+from fastnn.experiment import SweepOptions
 from fastnn.outputs import user_path
 from fastnn.store.layout import runs
+from fastnn.store.replaying import batch_of, replayed
 from fastnn.store.stored import Stored
-from fastnn.store.trajectories import Trajectory, recorded, replayed
+from fastnn.store.trajectories import Trajectory, recorded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +37,8 @@ class Sweep:
         self._stores = stores
         header = self._header = stores[0].header
         self._plugin = SweepOptions(plugin=plugin).plugin
-        self._experiment: Experiment | None = None
+        self._batches: dict[int, Batch] = {}
+        self._absolute_path = path and path.absolute()
         self.path = path
         self.dataset = header.dataset
         self.options = header.options
@@ -61,10 +64,35 @@ class Sweep:
         path = user_path(path)
         return cls(open_stores(path), path, plugin)
 
+    def __copy__(self) -> Self:
+        """A copy reads through the same open file, whatever has since happened at its path."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self))
+        return copy
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        copy = self.__copy__()
+        for name in ("configs", "done", "seconds", "dataset", "networks", "plugin_digests"):
+            setattr(copy, name, deepcopy(getattr(self, name), memo))
+        return copy
+
     def __reduce__(self) -> tuple[Any, ...]:
-        if self.path is None:
-            return type(self), (self._stores, None, self._plugin)
-        return type(self).open, (self.path.absolute(), self._plugin)
+        plugin = [os.path.abspath(user_path(path)) for path in self._plugin]
+        if self._absolute_path is None:
+            return type(self), (self._stores, None, plugin)
+        return type(self)._reopen, (self._absolute_path, plugin, self._header.digest, self.done)
+
+    @classmethod
+    def _reopen(cls, path: Path, plugin: list[str], digest: str, done: NDArray[np.int64]) -> Self:
+        """A pickle holds no trials, so the file must still hold those that the sweep had."""
+        sweep = cls.open(path, plugin)
+        if sweep._header.digest != digest or (sweep.done < done).any():
+            raise FastnnError(
+                f"{path} is no longer the sweep that was pickled; put that file back, or read the "
+                "new one with fastnn.open"
+            )
+        sweep.done = done
+        return sweep
 
     def __enter__(self) -> Self:
         return self
@@ -188,17 +216,21 @@ class Sweep:
         every = self.options.record_every if every is None else every
         if not 1 <= operator.index(every) <= 10**15:
             raise InputError(f"--every must be from 1 to 1e15, not {every}")
-        has_weights = self.options.record_what == "weights"
-        suits = every == self.options.record_every and (has_weights or not weights)
-        for is_stored, group in groupby(numbers.tolist(), lambda t: suits and t < self.recorded):
+        is_held = partial(self.holds_trajectory, weights=weights, every=every)
+        for is_stored, group in groupby(numbers.tolist(), is_held):
             chosen = list(group)
             if is_stored:
                 for low, high in runs(np.diff(chosen) != 1):
                     yield from recorded(store, number, chosen[low], chosen[high - 1] + 1, weights)
             else:
-                experiment = self._replayable()
+                batch = self.replayable(number)
                 for low, high in store.trial_spans(number, 0, len(chosen)):
-                    yield from replayed(experiment, store, number, chosen[low:high], weights, every)
+                    yield from replayed(batch, store, chosen[low:high], weights, every)
+
+    def holds_trajectory(self, trial: int, weights: bool, every: int) -> bool:
+        """Whether it was recorded in this form, and so needs no replay."""
+        has_weights = self.options.record_what == "weights" or not weights
+        return trial < self.recorded and every == self.options.record_every and has_weights
 
     def histories(self, config: Config) -> Iterator[Trajectory]:
         """A configuration's recorded trials, without weights, in bounded memory."""
@@ -206,33 +238,11 @@ class Sweep:
         count = min(int(self.done[number]), self.recorded)
         return recorded(self._store(number), number, 0, count, weights=False)
 
-    def experiment(self) -> Experiment:
-        """The experiment, ready to run. A file never loads a plug-in: `open` must be given it."""
-        if self._experiment is None:
-            if self.plugin_digests and not self._plugin:
-                raise InputError(
-                    f"this needs the code of the plug-in rule {', '.join(self.plugin_digests)}, "
-                    "which a sweep file does not hold; name its file with --plugin"
-                )
-            options = replace(self.options, plugin=self._plugin)
-            experiment = build(self.dataset, options, self._header.starts)
-            for name, digest in self.plugin_digests.items():
-                if experiment.plugin_digests.get(name) != digest:
-                    raise InputError(
-                        f"the source of the plug-in rule {name} has changed since the sweep; "
-                        "give --plugin the file as it was"
-                    )
-            self._experiment = experiment
-        return self._experiment
-
-    def _replayable(self) -> Experiment:
-        if self.numerics_version != NUMERICS_VERSION:
-            raise FastnnError(
-                f"cannot replay: the sweep has numerics_version {self.numerics_version} and this "
-                f"fastnn computes version {NUMERICS_VERSION}; use fastnn "
-                f"{self._header.fastnn_version}, or run the sweep again"
-            )
-        return self.experiment()
+    def replayable(self, config: int) -> Batch:
+        """A configuration, ready to run. A file never loads a plug-in: `open` must be given it."""
+        if config not in self._batches:
+            self._batches[config] = batch_of(self._header, config, self._plugin)
+        return self._batches[config]
 
     def table(self, configs: Iterable[Config] | None = None) -> "pd.DataFrame":
         """One row for each finished trial, with its configuration's settings."""

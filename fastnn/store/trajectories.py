@@ -1,16 +1,12 @@
-"""Trajectories: read from a store, or replayed and checked against it."""
+"""Trajectories, and reading the recorded ones from a store."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.engine import Results
-from fastnn.errors import FastnnError
-from fastnn.experiment import Experiment, replay
 from fastnn.store.header import Integers
 from fastnn.store.layout import PIECE_BYTES
 from fastnn.store.stored import Stored
@@ -27,6 +23,7 @@ class Trajectory:
     loss: NDArray[np.float64]
     """The training SSE, in the network's units."""
     validation_loss: NDArray[np.float64] | None = None
+    """What early stopping watches: the validation SSE, or twice the summed cross-entropy."""
     weights: NDArray[np.floating] | None = None
 
     def __len__(self) -> int:
@@ -63,30 +60,6 @@ def recorded(
             at = until
 
 
-def replayed(
-    experiment: Experiment,
-    store: Stored,
-    config: int,
-    trials: Sequence[int],
-    weights: bool,
-    every: int,
-) -> Iterator[Trajectory]:
-    names = experiment.history_names
-    with closing(replay(experiment, config, trials, weights=weights, every=every)) as blocks:
-        for block in blocks:
-            _require_stored_result(store, config, block)
-            history = StepReader(block.history)
-            for trial, steps in zip(block.trial.tolist(), block.steps.tolist(), strict=True):
-                rows = np.concatenate(list(history.take(steps)))
-                parts: dict[str, NDArray[Any]] = {
-                    name: rows[:, column].astype(np.float64 if "loss" in name else np.int64)
-                    for column, name in enumerate(names)
-                }
-                if weights:
-                    parts["weights"] = rows[:, len(names) :].astype(block.weights.dtype)
-                yield Trajectory(config, trial, **parts)
-
-
 def _split(
     config: int, trials: Sequence[int], lengths: Integers, parts: dict[str, NDArray[Any]]
 ) -> Iterator[Trajectory]:
@@ -95,17 +68,3 @@ def _split(
         steps = {name: rows[start : start + length] for name, rows in parts.items()}
         yield Trajectory(config, trial, **steps)
         start += length
-
-
-def _require_stored_result(store: Stored, config: int, block: Results) -> None:
-    found = block.values | {"final_weights": block.weights}
-    for row, trial in enumerate(block.trial.tolist()):
-        stored = {name: store.values(name, config, trial, trial + 1) for name in block.values}
-        stored["final_weights"] = store.weights(config, trial, trial + 1)
-        for name, values in stored.items():
-            if not np.array_equal(values[0], found[name][row], equal_nan=True):
-                raise FastnnError(
-                    f"the replay of trial {trial} of configuration {config} does not match its "
-                    f"stored {name}; the sweep was made by other code (fastnn "
-                    f"{store.header.fastnn_version}), so use that, or run the sweep again"
-                )

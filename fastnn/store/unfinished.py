@@ -11,6 +11,7 @@ No byte that the journal names is ever rewritten, so a kill at any moment loses 
 import os
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,10 @@ HEADER, JOURNAL, DRAFT = "header.h5", "journal", "draft"
 DATA_FILES = ("arrays", "spool")
 ARRAYS, SPOOL = range(len(DATA_FILES))
 EXTENDS, OVERWRITES = "extends", "overwrites"
-"""Empty files that say what the sweep may do to a finished file at its path."""
+"""Files that say what the sweep may do to a finished file at its path.
+
+The second holds the `file_identity` of the one file that the user agreed to replace.
+"""
 OWN = (HEADER, *DATA_FILES, JOURNAL, DRAFT, EXTENDS, OVERWRITES)
 """In the order of removal: without its header, a folder holds no sweep."""
 
@@ -43,6 +47,11 @@ def folder_of(path: Path) -> Path:
 
 def has_begun(folder: Path) -> bool:
     return (folder / HEADER).exists() and (folder / DATA_FILES[ARRAYS]).exists()
+
+
+def begun_header(folder: Path) -> Header:
+    with closing(Disk(folder / HEADER)) as disk:
+        return read_header(disk)
 
 
 def extended_file(path: Path, folder: Path, header: Header) -> Finished | None:
@@ -62,9 +71,13 @@ class Unfinished(Checked):
     def __init__(self, folder: Path, header: Header | None = None, flags: int = os.O_RDONLY):
         self.files = [Disk(folder / name, flags) for name in DATA_FILES]
         self.journal = Disk(folder / JOURNAL, flags)
-        super().__init__(header or read_header(Disk(folder / HEADER)), folder)
+        super().__init__(header or begun_header(folder), folder)
         self.names = list(self.layout.arrays)
         self.load(read_entries(self.journal))
+
+    def close(self) -> None:
+        for file in (*self.files, self.journal):
+            file.close()
 
     def load(self, entries: Iterable[Entry]) -> None:
         self.done[:], self.seconds[:] = 0, 0

@@ -5,7 +5,7 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.engine import Results
+from fastnn.outputs import put_in_place, sync
 from fastnn.store.checked import EXTENT
 from fastnn.store.files import Disk
 from fastnn.store.hdf5_write import header_image, plan_offsets, sweep_image
@@ -25,16 +26,16 @@ from fastnn.store.unfinished import ARRAYS, DATA_FILES, DRAFT, HEADER, JOURNAL, 
 
 _CREATE = os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _MOST_PENDING_WRITES = 12
-_SECONDS_WORTH_A_SYNC = 10
-"""A sweep that cost less is quicker to repeat than the system is to write it out by itself."""
 
 
-def begin(folder: Path, header: Header, marker: str | None) -> None:
-    for name in (*DATA_FILES, JOURNAL, *([marker] if marker else [])):
-        (folder / name).write_bytes(b"")
-    draft = Disk(folder / DRAFT, _CREATE)
-    header_image(header).stamp(draft)
-    draft.path.replace(folder / HEADER)
+def begin(folder: Path, header: Header, markers: dict[str, str]) -> None:
+    for name, text in (dict.fromkeys((*DATA_FILES, JOURNAL), "") | markers).items():
+        (folder / name).write_text(text)
+    for name in markers:
+        sync(folder / name)
+    with closing(Disk(folder / DRAFT, _CREATE)) as draft:
+        header_image(header).stamp(draft)
+    put_in_place(draft.path, folder / HEADER)
 
 
 @contextmanager
@@ -112,10 +113,14 @@ class Writer:
                 if reached == start:
                     self._pages[name, page] = stop, zlib.crc32(data, crc)
 
+    def written(self) -> Unfinished:
+        """All the blocks so far, to be read back."""
+        self._sweep.load(read_entries(self._sweep.journal))
+        return self._sweep
+
     def finish(self, path: Path) -> None:
         """Put the whole file at `path`. It can be cut short at any point and done again."""
-        sweep = self._sweep
-        sweep.load(read_entries(sweep.journal))
+        sweep = self.written()
         assert (sweep.done == sweep.header.trials).all()
         lengths = {name: sweep.length(name) for name in sweep.names}
         crcs = {name: self._page_crcs(name) for name in sweep.names}
@@ -125,11 +130,15 @@ class Writer:
         for name in sweep.names:
             self._copy(name, target, offsets[name])
         image.stamp(target)
-        if path.exists() or sweep.seconds.sum() > _SECONDS_WORTH_A_SYNC:
-            os.fsync(target.descriptor)
-        if path.exists():
-            target.path.chmod(path.stat().st_mode)
-        target.path.replace(path)
+        os.fsync(target.descriptor)  # through the descriptor that wrote, which hears of a failure
+        put_in_place(target.path, path)
+
+    def sync(self) -> None:
+        for file in (*self._sweep.files, self._sweep.journal):
+            os.fsync(file.descriptor)
+
+    def close(self) -> None:
+        self._sweep.close()
 
     def _page_crcs(self, name: str) -> list[int]:
         sweep = self._sweep

@@ -74,8 +74,8 @@ def make_map(
         values = points.run(start, job.execution, bar.advance_to)
     found = Map(x, y, values, start, _settings(experiment, (x, y), trial) | {"source": job.source})
     if output is not None:
-        with whole_file(output, overwrite) as draft, draft.open("w+b") as stream:
-            write_map(found, stream)
+        with whole_file(output, overwrite) as draft:
+            write_map(found, draft)
     if picture is not None:
         write_picture(picture, overwrite, lambda: found.plot(show))
     return found

@@ -2,8 +2,9 @@
 
 import json
 import os
+from contextlib import closing
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import h5py
 import numpy as np
@@ -12,6 +13,7 @@ from fastnn.engine import NUMERICS_VERSION
 from fastnn.errors import InputError
 from fastnn.outputs import user_path
 from fastnn.store import DamagedFile
+from fastnn.store.files import Cursor, Disk, Image
 from fastnn.store.notes import notes
 from fastnn.studies.map_axes import Axis
 from fastnn.studies.map_result import Map
@@ -26,7 +28,15 @@ _NOTES = {
 }
 
 
-def write_map(found: Map, stream: IO[bytes]) -> None:
+def write_map(found: Map, path: Path) -> None:
+    """The file is made in memory, since HDF5 crashes when a write of its own fails."""
+    image = Image()
+    _fill(found, Cursor(image))
+    with closing(Disk(path, os.O_WRONLY)) as disk:
+        image.stamp(disk)
+
+
+def _fill(found: Map, stream: Cursor) -> None:
     axes = {"y": found.y, "x": found.x}
     described = {
         "settings": found.settings,

@@ -189,9 +189,9 @@ def traps(sweep: Sweep) -> Block:
     for config in (CG, STEEPEST):
         objective, sse = objective_of(sweep, config), sweep.values("train_sse", config)
         for trial in np.flatnonzero(sweep.values("status", config) != CONVERGED):
-            spectrum = curvature.eigenvalues(objective, sweep.final_weights(config, trial))
-            label = sweep.configs["label"][config]
-            ends[label, fixed(sse[trial], 2), curvature.verdict(spectrum)] += 1
+            w = sweep.final_weights(config, trial)
+            shape = curvature.verdict(objective, w, curvature.eigenvalues(objective, w))
+            ends[sweep.configs["label"][config], fixed(sse[trial], 2), shape] += 1
     if not ends:
         return "No trial was trapped."
     rows = [(*end, str(count)) for end, count in sorted(ends.items())]

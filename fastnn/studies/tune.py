@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Any
 
 from fastnn.api import Job, plan
-from fastnn.errors import InputError, unknown
+from fastnn.errors import FastnnError, InputError, Unsaved, unknown
 from fastnn.experiment import Experiment, SweepOptions, build
 from fastnn.experiment.toml import SETTINGS, is_experiment_file, read_experiment
 from fastnn.outputs import checked_output, user_path
@@ -71,8 +71,20 @@ def contest(
         trials *= min(max(int(affordable / trials), 1), 10)
     options = replace(experiment.options, rule=winners, trials=trials)
     experiment = build(experiment.dataset, options)
-    sweep = replace(job, experiment=experiment).run(show)
-    return Tuning(experiment, sweep, judge, budget, searches)
+    job = replace(job, experiment=experiment)
+    try:
+        return Tuning(experiment, job.run(show), judge, budget, searches)
+    except FastnnError as error:
+        if job.output is None:
+            raise
+        cause = str(error).partition(";")[0]
+    in_memory = replace(job, output=None, quiet=True).run(show)
+    rules = " ".join(f"--rule {spec}" for spec in winners)
+    raise Unsaved.of(
+        Tuning(experiment, in_memory, judge, budget, searches),
+        f"{cause}; to keep the winners' trials, run `fastnn sweep` on this problem with {rules} "
+        f"--trials {trials}",
+    )
 
 
 def _plan(problem: Any, settings: dict[str, Any]) -> tuple[Job, list[Space], bool]:

@@ -20,18 +20,19 @@ class Winner:
 
     config: int
     """Its configuration in the sweep of winners."""
+    rule: str
     spec: str
-    space: Space
+    searched: dict[str, str]
+    """The range or the values tried, for each parameter that was not fixed."""
+    edges: dict[str, float]
+    """The parameters that ended on the edge of their ranges, each with that end."""
+    at_limit: frozenset[str]
+    """Those of `edges` that can go no further."""
     found: Found
     score: float
     low: float
     high: float
     measures: dict[str, float]
-
-    @property
-    def edges(self) -> dict[str, float]:
-        """The parameters that ended on the edge of their ranges, each with that end."""
-        return self.space.edges(self.found.setting)
 
 
 class Tuning(Document):
@@ -42,11 +43,12 @@ class Tuning(Document):
         searches: list[tuple[Space, Found]],
     ) -> None:  # fmt: skip
         self.sweep, self.criterion, self.budget = sweep, criterion, budget
-        self._error = Error(experiment, criterion.part or "train")
+        error = Error(experiment, criterion.part or "train")
+        self._error_name = error.name
         keys, winners = [], []
         for config, (space, found) in enumerate(searches):
             values = {name: sweep.values(name, config) for name in sweep.value_names}
-            trials = self._error.trials(values)
+            trials = error.trials(values)
             measures = {}
             if sweep.options.goal != "none":
                 measures["success_rate"] = CRITERIA["success"].score(trials)
@@ -57,7 +59,12 @@ class Tuning(Document):
                 measures[f"median_{part}_error"] = float(np.median(errors))
             spec = space.spec(found.setting)
             estimate = criterion.score(trials), *criterion.interval(trials, experiment.stopping)
-            winners.append(Winner(config, spec, space, found, *estimate, measures))
+            searched = {key: str(span) for key, span in space.free.items()}
+            edges, legal = space.edges(found.setting), space.rule.parameters
+            limits: dict[str, Any] = {key: legal[key] for key in edges}
+            at_limit = frozenset(k for k, p in limits.items() if edges[k] in (p.low, p.high))
+            about = space.rule.name, spec, searched, edges, at_limit
+            winners.append(Winner(config, *about, found, *estimate, measures))
             keys.append(criterion.key(trials))
         self.winners = sorted(winners, key=lambda winner: keys[winner.config])
 
@@ -70,7 +77,7 @@ class Tuning(Document):
                 {
                     "rank": rank,
                     "config": winner.config,
-                    "rule": winner.space.rule.name,
+                    "rule": winner.rule,
                     "spec": winner.spec,
                     "rule_spec": self.sweep.configs["rule_spec"][winner.config],
                     "criterion": self.criterion.name,
@@ -82,7 +89,7 @@ class Tuning(Document):
                     "budget": self.budget,
                     "passes_spent": winner.found.spent,
                     "settings_tried": winner.found.tried,
-                    "searched": {key: str(span) for key, span in winner.space.free.items()},
+                    "searched": winner.searched,
                     "on_edge": list(winner.edges),
                 }
             )
@@ -90,7 +97,7 @@ class Tuning(Document):
 
     def blocks(self) -> list[Block]:
         sweep, options = self.sweep, self.sweep.options
-        title = self.criterion.title + (f" ({self._error.name})" if self.criterion.part else "")
+        title = self.criterion.title + (f" ({self._error_name})" if self.criterion.part else "")
         limit = f" and {options.max_passes:,} passes" if options.max_passes else ""
         return [
             f"{sweep.dataset.name}, {sweep.networks[0]}, goal {options.goal}, "
@@ -127,11 +134,11 @@ class Tuning(Document):
     def _searches(self) -> Table:
         winners = self.winners
         columns: dict[str, Any] = {
-            "rule": [winner.space.rule.name for winner in winners],
+            "rule": [winner.rule for winner in winners],
             "settings tried": [f"{winner.found.tried:,}" for winner in winners],
             "passes spent": [f"{winner.found.spent:,}" for winner in winners],
             "searched": [
-                "; ".join(f"{key} {span}" for key, span in winner.space.free.items()) or "nothing"
+                "; ".join(f"{key} {span}" for key, span in winner.searched.items()) or "nothing"
                 for winner in winners
             ],
         }
@@ -140,21 +147,19 @@ class Tuning(Document):
     def _remarks(self) -> list[Block]:
         remarks: list[Block] = []
         for winner in self.winners:
-            rule = winner.space.rule
-            for key, end in winner.edges.items():
-                parameter: Any = rule.parameters[key]
+            for key in winner.edges:
                 advice = (
                     "which is as far as it can go"
-                    if end in (parameter.low, parameter.high)
-                    else f"so it may do better beyond; try {rule.name}:{key}=LOW..HIGH"
+                    if key in winner.at_limit
+                    else f"so it may do better beyond; try {winner.rule}:{key}=LOW..HIGH"
                 )
                 value = winner.found.setting[key]
                 remarks.append(
-                    f"* {rule.name}: {key}={value:g} is on the edge of its range, {advice}."
+                    f"* {winner.rule}: {key}={value:g} is on the edge of its range, {advice}."
                 )
             if winner.measures.get("success_rate") == 0 and not self.criterion.part:
                 remarks.append(
-                    f"{rule.name} never met the goal, and is ranked by its training error."
+                    f"{winner.rule} never met the goal, and is ranked by its training error."
                 )
         first, second = [*self.winners, None][:2]
         if first and second and first.low <= second.high and second.low <= first.high:

@@ -8,14 +8,14 @@ import pytest
 
 import fastnn
 from fastnn.errors import FastnnError, InputError
-from fastnn.experiment import run
+from fastnn.experiment import build, run
 from scripts.kill_and_resume import contents
 from tests.store.support import GRID, PLUGIN, cut_short, everything, table_problem
 
 
 def test_a_file_holds_what_the_engine_gave(whole):
     sweep = fastnn.open(whole)
-    for block in run(sweep.experiment()):
+    for block in run(build(sweep.dataset, sweep.options)):
         for name, values in block.values.items():
             np.testing.assert_array_equal(sweep.values(name)[block.config, block.trial], values)
         steps = iter(

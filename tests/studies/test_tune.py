@@ -10,6 +10,7 @@ import fastnn
 from fastnn.cli import main
 from fastnn.engine import Execution
 from fastnn.engine.batch import PASS_NAMES, Stopping
+from fastnn.experiment import build
 from fastnn.rules.registry import RULES
 from fastnn.studies import tune_search
 from fastnn.studies.tune_criteria import CRITERIA, TRIAL
@@ -70,8 +71,9 @@ def test_the_search_never_sees_the_starts_that_measure_it(monkeypatch):
 def test_a_race_is_each_settings_trials_end_to_end_until_its_share_is_spent():
     rules = ["bp:eta=4", "bp:eta=0.001", "bp:eta=4:mode=online", "bp:eta=9"]
     sweep = fastnn.sweep("xor", rule=rules, trials=400, max_epochs=500)
-    search = tune_search.Search(sweep.experiment(), CRITERIA["passes"], 0, Execution(), print)
-    raced, spent = search._race(sweep.experiment(), 3333)
+    experiment = build(sweep.dataset, sweep.options)
+    search = tune_search.Search(experiment, CRITERIA["passes"], 0, Execution(), print)
+    raced, spent = search._race(experiment, 3333)
     assert spent == 4 * 3333
     for config, found in enumerate(raced):
         ends = np.cumsum(sum(sweep.values(name, config) for name in PASS_NAMES))

@@ -1,0 +1,113 @@
+"""Running a stored trial again, from the file alone, and checking it against what was stored."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.engine import Results
+from fastnn.engine.batch import Batch
+from fastnn.engine.results import COMPUTED_VERSIONS, NUMERICS_VERSION
+from fastnn.errors import FastnnError, InputError
+from fastnn.experiment import build, replay
+from fastnn.rules.plugins import are_alike
+from fastnn.rules.registry import rules_with
+from fastnn.store.header import Header
+from fastnn.store.stored import Stored
+from fastnn.store.trajectories import StepReader, Trajectory
+
+
+class Mismatch(FastnnError):
+    """A replay gave another result than the one stored."""
+
+
+def batch_of(header: Header, config: int, plugin: Sequence[str]) -> Batch:
+    """One configuration, ready to run. It needs no plug-in but its own rule's."""
+    if header.numerics_version not in COMPUTED_VERSIONS:
+        raise FastnnError(
+            f"cannot replay: the sweep has numerics_version {header.numerics_version} and this "
+            f"fastnn computes version {NUMERICS_VERSION}; use fastnn {header.fastnn_version}, or "
+            "run the sweep again"
+        )
+    own = {name: values[config] for name, values in header.columns.items()}
+    digest = header.plugin_digests.get(own["rule"])
+    if digest:
+        _require_plugin(own["rule"], digest, plugin)
+    options = replace(
+        header.options,
+        rule=(own["rule_spec"],),
+        plugin=tuple(plugin) if digest else (),
+        hidden="x".join(map(str, header.networks[own["network"]].hidden)) or "0",
+        slope=repr(float(own["slope"])),
+        init=(own["init"],),
+        patience=int(own.get("patience", 0)),
+    )
+    (batch,) = build(header.dataset, options, header.starts, header.numerics_version).batches
+    return replace(batch, configs=np.array([config]))
+
+
+def _require_plugin(name: str, digest: str, plugin: Sequence[str]) -> None:
+    rule = rules_with(plugin).get(name)
+    if rule is None:
+        raise InputError(
+            f"this needs the code of the plug-in rule {name}, which a sweep file does not hold; "
+            "name its file with --plugin"
+        )
+    # Where the digests cannot be compared, the check of the replay's result decides.
+    if are_alike(rule.plugin_digest, digest) is False:
+        raise InputError(
+            f"the source of the plug-in rule {name} has changed since the sweep; "
+            "give --plugin the file as it was"
+        )
+
+
+def confirm_plugins(stored: Stored, new: Header) -> list[str]:
+    """The plug-ins that have changed, among those whose digests cannot say: a replay tells."""
+    old, changed = stored.header, []
+    for name, digest in old.plugin_digests.items():
+        if are_alike(new.plugin_digests[name], digest) is None:
+            for config in np.flatnonzero((old.columns["rule"] == name) & (stored.done > 0))[:4]:
+                batch = batch_of(old, config, new.options.plugin)
+                trials = range(min(stored.done[config], 8))
+                try:
+                    list(replayed(batch, stored, trials, weights=False, every=10**15))
+                except Mismatch:
+                    changed.append(f"the source of the plug-in rule {name} has changed")
+                    break
+    return changed
+
+
+def replayed(
+    batch: Batch, store: Stored, trials: Sequence[int], weights: bool, every: int
+) -> Iterator[Trajectory]:
+    names, config = batch.history_names, int(batch.configs[0])
+    with closing(replay(batch, trials, weights=weights, every=every)) as blocks:
+        for block in blocks:
+            _require_stored_result(store, config, block)
+            history = StepReader(block.history)
+            for trial, steps in zip(block.trial.tolist(), block.steps.tolist(), strict=True):
+                rows = np.concatenate(list(history.take(steps)))
+                parts: dict[str, NDArray[Any]] = {
+                    name: rows[:, column].astype(np.float64 if "loss" in name else np.int64)
+                    for column, name in enumerate(names)
+                }
+                if weights:
+                    parts["weights"] = rows[:, len(names) :].astype(block.weights.dtype)
+                yield Trajectory(config, trial, **parts)
+
+
+def _require_stored_result(store: Stored, config: int, block: Results) -> None:
+    found = block.values | {"final_weights": block.weights}
+    for row, trial in enumerate(block.trial.tolist()):
+        stored = {name: store.values(name, config, trial, trial + 1) for name in block.values}
+        stored["final_weights"] = store.weights(config, trial, trial + 1)
+        for name, values in stored.items():
+            if not np.array_equal(values[0], found[name][row], equal_nan=True):
+                raise Mismatch(
+                    f"the replay of trial {trial} of configuration {config} does not match its "
+                    f"stored {name}; the sweep was made by other code (fastnn "
+                    f"{store.header.fastnn_version}), so use that, or run the sweep again"
+                )
