@@ -97,7 +97,7 @@ def parse_rule(spec: str, rules: Mapping[str, Rule]) -> RuleGrid:
             raise InputError(f"{name}: write {key}=VALUE, with a value in {parameter.legal}")
         if key in axes:
             raise InputError(f"{name}: {key} is set twice; list its values with commas")
-        if "=" in text:
+        if "=" in text and text not in getattr(parameter, "words", ()):
             raise InputError(
                 f"{name}: separate parameters with colons, not commas: {quoted(setting)}"
             )

@@ -32,7 +32,8 @@ class Snapshot:
         return value.copy() if isinstance(value, np.ndarray) else value
 
     def _function(self, function: FunctionType) -> FunctionType:
-        names, scope = names_in(function.__code__), {"__name__": __name__}
+        # Under a module name of fastnn's, a fingerprint would go by the function's name alone.
+        names, scope = names_in(function.__code__), {"__name__": "<snapshot>"}
         cells = tuple(CellType() for _ in function.__closure__ or ())
         copy = FunctionType(function.__code__, scope, closure=cells)
         self._copies[function] = kernel(copy)

@@ -30,10 +30,11 @@ def test_discriminant_picks_the_likeliest_gaussian_of_shared_covariance():
     odds = [
         stats.multivariate_normal(means[c], pooled).pdf(x) * (classes == c).sum() for c in means
     ]
-    assert list(linear_discriminant(x, classes, x)) == [[0, 2, 3][i] for i in np.argmax(odds, 0)]
+    expected = np.insert(odds / np.sum(odds, axis=0), 1, 0, axis=0).T
+    assert linear_discriminant(x, classes, x, 4) == pytest.approx(expected, abs=1e-3)
 
 
 def test_discriminant_uses_an_input_that_gives_the_class_away():
     classes = np.arange(20) % 2
     x = np.column_stack([classes, np.random.default_rng(0).normal(size=20)])
-    assert list(linear_discriminant(x, classes, x)) == list(classes)
+    assert list(linear_discriminant(x, classes, x, 2).argmax(axis=1)) == list(classes)

@@ -6,15 +6,23 @@ from fastnn.analysis.curvature import eigenvalues, hessian, verdict
 from fastnn.analysis.objective import Objective
 from fastnn.analysis.surface import error_surface, principal_plane, weight_name, weight_plane
 from fastnn.errors import InputError
-from fastnn.network import Network
+from fastnn.network import Network, arrays
 from tests.reference.network import Net
 
 XOR = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([[0.0], [1], [1], [0]])
 
 
+def judged(objective, w):
+    w = np.asarray(w, float)
+    return verdict(objective, w, eigenvalues(objective, w))
+
+
 @pytest.mark.parametrize(
     "units",
-    [("logistic", "logistic"), ("tanh", "softmax"), ("softsign", "linear"), ("relu", "tanh")],
+    [
+        *[("logistic", "logistic"), ("tanh", "softmax"), ("softsign", "linear")],
+        *[("relu", "tanh"), ("linear", "softsign"), ("tanh", "relu")],
+    ],
 )
 def test_hessian_agrees_with_second_differences_of_the_reference_loss(units):
     random, sizes = np.random.default_rng(0), (2, 3, 2, 2)
@@ -35,7 +43,8 @@ def test_a_linear_network_has_the_hessian_of_least_squares():
     objective = Objective(Network((2, 1), output_activation="linear"), *XOR)
     design = np.column_stack([np.ones(4), XOR[0]])
     assert hessian(objective, [1, 2, 3]) == pytest.approx(2 * design.T @ design)
-    assert verdict(eigenvalues(objective, np.zeros(3))) == "minimum"
+    assert judged(objective, [0.5, 0, 0]) == "minimum"
+    assert judged(objective, [0, 0, 0]) == "slope"
 
 
 def test_a_kink_of_relu_is_not_curvature():
@@ -44,10 +53,25 @@ def test_a_kink_of_relu_is_not_curvature():
 
 
 def test_verdicts():
-    assert verdict(np.array([-0.002, 0, 6.3])) == "saddle"
-    assert verdict(np.array([-1e-9, 0, 6.3])) == "minimum"
-    saturated = eigenvalues(Objective(Network((2, 1)), *XOR), np.full(3, 100.0))
-    assert verdict(saturated) == "flat"
+    # With no weights but the output's bias, the pairs of layers curve both ways.
+    x, y = np.array([[-1.0], [0], [1]]), np.array([[-1.0], [0], [1]])
+    line = Objective(Network((1, 1, 1), "tanh", "linear"), x, y)
+    assert judged(line, [0, 0, 0, 0]) == "saddle"
+    assert eigenvalues(line, np.array([0, 0.04, 0, 0.02]))[0] < -1
+    assert judged(line, [0, 0.04, 0, 0.02]) == "slope"
+    assert judged(Objective(Network((2, 1)), *XOR), np.full(3, 100.0)) == "flat"
+    assert judged(line, [0, 1, 1e200, 0]) == "overflow"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_relu_network_at_zero_loss_is_a_minimum(seed):
+    random, reference = np.random.default_rng(seed), Net((3, 4, 1), "relu", "linear")
+    w, x = random.normal(size=reference.n_weights), random.normal(size=(40, 3))
+    w[0] = -x[0] @ w[1:4]  # a row on a kink
+    network = Network((3, 4, 1), "relu", "linear")
+    objective = Objective(network, x, arrays.forward(network, w, x))
+    assert eigenvalues(objective, w)[0] > -1e-9
+    assert judged(objective, w) == "minimum"
 
 
 def dip(t, centre):

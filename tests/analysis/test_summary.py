@@ -136,7 +136,7 @@ def test_a_classifier_leads_with_its_accuracy():
     sweep, frame = support.fit("kind"), support.table()
     right = np.ravel(fastnn.predict(sweep, frame)) == frame.kind
     accuracy = percent(right[sweep.dataset.part == Part.TEST].mean())
-    assert str(sweep).startswith(f"kind: test accuracy {accuracy} (linear discriminant: ")
+    assert str(sweep).startswith(f"kind: test accuracy {accuracy}, log loss ")
 
 
 def test_a_fit_whose_trials_all_diverge_names_no_winner():

@@ -74,11 +74,12 @@ def test_every_help_has_an_example(command):
 
 
 def test_rows_far_from_the_data_are_answered_with_a_warning(tmp_path):
-    (tmp_path / "new.csv").write_text("dose\n40\n3000\n-31\n")
+    (tmp_path / "new.csv").write_text("dose\n30\n40\n-31\n")
     result = invoke("predict lab.h5 new.csv --quiet")
-    assert len(result.stdout.splitlines()) == 4
+    marks = [line.split(",")[-1] for line in result.stdout.splitlines()]
+    assert marks == ["extrapolated", "", "dose", "dose"]
     assert "2 of 3 rows" in result.stderr
-    assert "'dose' is 3000 in row 2, and ran from 0 to 29" in result.stderr
+    assert "'dose' is 40 in row 2, and ran from 0 to 29" in result.stderr
     assert invoke("predict lab.h5 lab.csv --quiet").stderr == ""
 
 

@@ -125,17 +125,17 @@ def test_a_signal_in_an_endless_trial_prints_the_command_to_go_on(tmp_path, stop
 
 def test_a_signal_that_lands_in_a_finaliser_still_stops_cleanly():
     code = """
-import signal, time
+import click, signal, time
 from fastnn.cli.signals import stopping
 class Doomed:
     def __del__(self):
         signal.raise_signal(signal.SIGINT)
-with stopping(lambda: "bye"):
+with stopping(click.Context(click.Command("wait"))):
     Doomed()
     time.sleep(60)
 """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert (result.returncode, result.stderr) == (130, "bye\n")
+    assert (result.returncode, result.stderr) == (130, "Interrupted.\n")
 
 
 def test_a_file_size_limit_is_a_full_disk(tmp_path):

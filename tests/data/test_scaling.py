@@ -15,7 +15,7 @@ def test_scaling_is_standard_and_sees_only_training_rows():
         np.testing.assert_allclose(values.mean(axis=0), 0, atol=1e-12)
         np.testing.assert_allclose(values.std(axis=0), 1)
     held_out = (dataset.part != Part.TRAIN)[:, None]
-    changed = fit((np.where(held_out, 1e9, X), np.where(held_out, 0.5, Y)))
+    changed = fit((np.where(held_out, 1e9 * X, X), np.where(held_out, 0.5, Y)))
     for before, after in zip(dataset.rows(Part.TRAIN), changed.rows(Part.TRAIN), strict=True):
         assert before.tolist() == after.tolist()
     np.testing.assert_allclose(dataset.target_scaling.undo(dataset.y), Y)

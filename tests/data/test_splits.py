@@ -50,7 +50,8 @@ def test_the_seed_alone_fixes_the_split_and_rows_keep_their_order():
 def test_every_class_is_shared_out_and_trained_on(sizes, seed):
     sizes = [*sizes, 30]
     labels = np.repeat(np.arange(len(sizes)), sizes)
-    dataset = fit((labels / 7, labels), task="classification", split_seed=seed)
+    x = np.random.default_rng(seed).normal(labels)
+    dataset = fit((x, labels), task="classification", split_seed=seed)
     held = np.array([dataset.rows(part)[1].sum(axis=0) for part in Part])
     assert held[Part.TRAIN].min() >= 1
     assert np.abs(held[:, :-1] - np.outer([0.7, 0.15, 0.15], sizes[:-1])).max() < 3

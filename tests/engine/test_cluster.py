@@ -72,7 +72,7 @@ def test_a_task_cannot_record_without_bound():
 
 
 def test_other_kernels_are_refused(client, monkeypatch):
-    monkeypatch.setattr(cluster, "source_digest", lambda: "another")
+    monkeypatch.setattr(cluster, "SOURCE_DIGEST", "another")
     with pytest.raises(FastnnError, match="a worker has other fastnn kernels"):
         train("xor", Execution(scheduler=client), **OPTIONS)
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from scipy import stats
 
 from tests.reference.network import Net
@@ -36,11 +37,21 @@ def test_glorot_scales_by_each_layers_fans():
         assert 0.99 < np.abs(matrices).max() / np.sqrt(6 / fans) < 1
 
 
-def test_nguyen_widrow_gives_hidden_units_one_length():
-    lower, upper = map(
-        np.array, zip(*map(Net((4, 6, 3)).layers, starts("nguyen-widrow")), strict=True)
-    )
-    length = 0.7 * 6 ** (1 / 4)
-    np.testing.assert_allclose(np.linalg.norm(lower[..., 1:], axis=-1), length)
-    assert 0.99 < np.abs(lower[..., 0]).max() / length < 1
+@pytest.mark.parametrize(
+    ("activation", "slope", "steepness"), [("tanh", 1, 1), ("logistic", 1, 0.25), ("tanh", 2, 2)]
+)
+def test_nguyen_widrow_spreads_units_over_the_inputs_range(activation, slope, steepness):
+    x = np.random.default_rng(0).uniform([0, -1, 5, -300], [1, 1, 6, 100], (30, 4))
+    weights = starts("nguyen-widrow", (x, x[:, :3]), activation=activation, slope=slope)
+    lower, upper = map(np.array, zip(*map(Net((4, 6, 3)).layers, weights), strict=True))
+    middle, half_range = (x.max(axis=0) + x.min(axis=0)) / 2, np.ptp(x, axis=0) / 2
+    length = 0.7 * 6 ** (1 / 4) / steepness
+    np.testing.assert_allclose(np.linalg.norm(lower[..., 1:] * half_range, axis=-1), length)
+    assert 0.99 < np.abs(lower[..., 0] + lower[..., 1:] @ middle).max() / length < 1
     assert 0.49 < np.abs(upper).max() < 0.5
+
+
+def test_nguyen_widrow_is_quicker_than_small_weights_on_parity():
+    options = {"rule": "bp", "trials": 200, "max_epochs": 2000, "record": 0}
+    scaled, small = (train("parity:4", init=i, **options) for i in ("nguyen-widrow", "uniform:0.5"))
+    assert np.median(scaled.epochs) < min(200, np.median(small.epochs) / 4)

@@ -94,8 +94,8 @@ def sorted_table(rows, task):
 @pytest.mark.parametrize("task", ["amounts", "classes"])
 @pytest.mark.parametrize("rule", [*RULES, "bp:mode=online", "adam:mode=online"])
 def test_defaults_fit_a_sorted_table(rule, task, rows):
-    options = {"rule": rule, "data": {}, "trials": 4, "max_epochs": 500, "record": "none"}
-    results = train(sorted_table(rows, task), **options)
+    options = {"rule": rule, "data": {}, "max_epochs": 500, "record": "none"}
+    results = train(sorted_table(rows, task), trials=4 if rows > 100 else 64, **options)
     assert "diverged" not in results.outcome
     # Newton targets descend no loss, and at any rate dg settles not far beyond a plane's fit.
     least_accuracy, largest_error = (0.75, 0.55) if rule == "dg" else (0.9, 0.15)

@@ -1,7 +1,7 @@
 import os
 import subprocess
 import sys
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 from types import ModuleType
 
@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from fastnn.cli import main
 from fastnn.errors import InputError
-from fastnn.rules.plugins import load_plugin, load_source
+from fastnn.rules.plugins import load_plugin
 from fastnn.rules.registry import RULES
 from tests.reference.network import Net
 from tests.support import experiment, train
@@ -77,6 +77,8 @@ def test_a_faulty_plugin_is_named_in_one_line(tmp_path, change, message):
 
 
 def test_a_constant_from_another_module_is_part_of_the_digest(tmp_path, monkeypatch):
+    runs = count()
+
     def digest(rate):
         monkeypatch.setitem(sys.modules, "my_constants", constants := ModuleType("my_constants"))
         constants.RATE = rate
@@ -84,8 +86,8 @@ def test_a_constant_from_another_module_is_part_of_the_digest(tmp_path, monkeypa
             ("from typing", "import my_constants; from typing"),
             ("p.eta", "my_constants.RATE"),
         )
-        load_source.cache_clear()
-        return load_plugin(edited(tmp_path, *changes))[0].plugin_digest
+        plugin = edited(tmp_path, *changes, ("RULE = ", f"# run {next(runs)}\nRULE = "))
+        return load_plugin(plugin)[0].plugin_digest
 
     assert digest(1.0) == digest(1.0) != digest(4.0)
 

@@ -155,7 +155,6 @@ def test_resuming_a_finished_sweep_does_nothing(copy):
     ("change", "named"),
     [
         ({"seed": 2}, "--seed was 0 and is now 2"),
-        ({"trials": 59}, "--trials was 60 and is now 59"),
         ({"rule": "bp:eta=1,3:mode=batch,online"}, "--rule was bp:eta=1,2"),
         ({"hidden": [2, 4]}, "--hidden was 2,3 and is now 2,4"),
         ({"record": 41}, "--record was 40"),

@@ -119,7 +119,7 @@ def foreign(path):
 
 def newer(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 99
 
 
 def without_a_column(path):
@@ -136,7 +136,7 @@ def without_a_column(path):
         (lambda path: os.truncate(path, path.stat().st_size - 1), "is truncated"),
         (lambda path: path.write_text("a,b\n1,2\n" * 99), "not an HDF5 file"),
         (foreign, "HDF5 file from another program"),
-        (newer, "format_version 2.*upgrade"),
+        (newer, "format_version 99.*upgrade"),
         (without_a_column, "is damaged"),
     ],
 )
