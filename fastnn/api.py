@@ -31,7 +31,7 @@ from fastnn.store.stored import InMemory
 _TUNING = ("width", "block")
 
 
-class Sweep(store.Sweep):
+class Sweep(store.SweepData):
     """A sweep's results. It prints as its summary."""
 
     def __repr__(self) -> str:
@@ -83,7 +83,7 @@ sweep.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True)
-class Job:
+class SweepPlan:
     """A sweep whose settings have all been checked."""
 
     experiment: Experiment
@@ -117,7 +117,7 @@ class Job:
         return results
 
 
-def plan(problem: Any, settings: dict[str, Any], table_only: bool = False) -> Job:
+def plan(problem: Any, settings: dict[str, Any], table_only: bool = False) -> SweepPlan:
     """Check a sweep. `settings` that are not `None` win over those of an experiment file.
 
     `table_only` says that nothing but the summary will be read unless there is an output file.
@@ -150,7 +150,7 @@ def plan(problem: Any, settings: dict[str, Any], table_only: bool = False) -> Jo
     output = _output(given, inputs)
     source = _source(problem, data, options)
     part = _stored_part(output, source) if output and given.get("resume") else None
-    return Job(
+    return SweepPlan(
         experiment=prepare(problem, data, options, starts, part),
         source=source,
         execution=execution,

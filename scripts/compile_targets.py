@@ -22,9 +22,9 @@ from fastnn.engine import setup
 from fastnn.engine.devices import possible_widths
 from fastnn.engine.loop import trial_loop
 from fastnn.experiment import SweepOptions, prepare
-from fastnn.lanes import faces, processors
-from fastnn.lanes.frames import Format
+from fastnn.lanes import primitives, processors
 from fastnn.lanes.processors import Processor
+from fastnn.lanes.structs import Format
 from fastnn.rules.registry import RULES
 from fastnn.studies.contract import specs
 
@@ -56,7 +56,7 @@ def small_kernels(dtype: str) -> Iterator[tuple[str, Any, type, int]]:
     for module in pkgutil.walk_packages(fastnn.__path__, "fastnn."):
         if module.name.split(".")[1] in ("network", "rules", "engine"):
             importlib.import_module(module.name)
-    for body in list(faces.KERNEL_FUNCTIONS):
+    for body in list(primitives.KERNEL_FUNCTIONS):
         frame = get_type_hints(body).get("run") if body.__code__.co_argcount == 1 else None
         if frame and frame.__name__ != "Pass" and frame is not Any:
             for width in (1, processors.current().register_lanes(dtype)):

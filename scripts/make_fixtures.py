@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import fastnn
-from fastnn.store import FORMAT_VERSION, Sweep
+from fastnn.store import FORMAT_VERSION, SweepData
 
 FOLDER = Path(__file__).parents[1] / "tests" / "store" / "fixtures"
 
@@ -27,7 +27,7 @@ def flowers() -> pd.DataFrame:
     return pd.DataFrame({"höhe": height, "soil": soil, "blooms": np.where(blooms, "yes", "no")})
 
 
-def read_out(sweep: Sweep) -> dict[str, Any]:
+def read_out(sweep: SweepData) -> dict[str, Any]:
     """All that a file holds, as JSON's types. No replay, which new numerics would refuse."""
     data, weights = sweep.dataset, sweep.options.record_what == "weights"
     configs = range(sweep.n_configs)

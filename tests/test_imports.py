@@ -8,7 +8,18 @@ import pytest
 ROOT = Path(__file__).parents[1] / "fastnn"
 SOURCES = sorted(ROOT.rglob("*.py"))
 LAYERS = [
-    *("version", "errors", "outputs", "lanes", "network", "rules", "engine", "data", "experiment"),
+    *(
+        "version",
+        "array_types",
+        "errors",
+        "outputs",
+        "lanes",
+        "network",
+        "rules",
+        "engine",
+        "data",
+        "experiment",
+    ),
     *("store", "progress", "analysis", "models", "api", "plots", "studies", "cli"),
     *("__main__", "__init__"),
 ]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastnn.analysis.statistics import Floats
+from fastnn.array_types import Floats
 
 _ROWS_AT_ONCE = 2**15
 _RIDGE = 1e-6

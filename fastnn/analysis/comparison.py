@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from fastnn.analysis.document import MISSING, Block, Document, Table, counted, figures
+from fastnn.analysis.document import MISSING, Block, Document, TextTable, counted, figures
 from fastnn.analysis.outcomes import (
     cost_to_goal,
     error_name,
@@ -14,17 +14,17 @@ from fastnn.analysis.outcomes import (
     require_trials,
 )
 from fastnn.analysis.paired import Paired, paired
-from fastnn.analysis.statistics import Floats
 from fastnn.analysis.summary_tables import progress, settings_table
+from fastnn.array_types import Floats
 from fastnn.errors import InputError
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 from fastnn.store.sweep import Config
 
 
 class Comparison(Document):
     """`comparison["passes"]` is the `Paired` result of one measure."""
 
-    def __init__(self, sweep: Sweep, first: int, second: int) -> None:
+    def __init__(self, sweep: SweepData, first: int, second: int) -> None:
         self.sweep, self.configs = sweep, [first, second]
         self.pairs = int(sweep.done[self.configs].min())
         names = [error_name(sweep.value_names)] if is_fit(sweep) else []
@@ -78,7 +78,7 @@ class Comparison(Document):
             f"A: {a}",
             f"B: {b}",
             *progress(self.sweep),
-            Table(title, columns, ("lower is better",)),
+            TextTable(title, columns, ("lower is better",)),
             "The advantage is (A wins - B wins) / pairs. A failure loses to any success.",
             settings_table(self.sweep, self.configs),
         ]
@@ -89,11 +89,13 @@ def _ratio_text(result: Paired) -> str:
     return centre if low == MISSING else f"{centre} ({low} to {high})"
 
 
-def share_starts(sweep: Sweep, configs: list[int]) -> bool:
+def share_starts(sweep: SweepData, configs: list[int]) -> bool:
     return all(len(set(sweep.configs[name][configs])) == 1 for name in ("network", "init"))
 
 
-def compare(sweep: Sweep, first: Config | None = None, second: Config | None = None) -> Comparison:
+def compare(
+    sweep: SweepData, first: Config | None = None, second: Config | None = None
+) -> Comparison:
     """Wins, ties and effect sizes of `first` against `second`, each a number or a label.
 
     A sweep of two configurations needs neither.

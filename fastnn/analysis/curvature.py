@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.analysis.objective import Objective
-from fastnn.analysis.statistics import Floats
+from fastnn.array_types import Floats
 from fastnn.errors import InputError
 
 MOST_WEIGHTS = 2_000

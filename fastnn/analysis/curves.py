@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastnn.analysis.outcomes import require_trials
-from fastnn.analysis.statistics import Floats, Integers
+from fastnn.array_types import Floats, Integers
 from fastnn.errors import InputError
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 from fastnn.store.sweep import Config
 
 DEFAULT_TRIALS = 100
@@ -32,7 +32,9 @@ class LearningCurves:
         return np.quantile(self.sse, share, axis=0, method="inverted_cdf")
 
 
-def learning_curves(sweep: Sweep, config: Config = 0, trials: int | None = None) -> LearningCurves:
+def learning_curves(
+    sweep: SweepData, config: Config = 0, trials: int | None = None
+) -> LearningCurves:
     """The first `trials` (default 100) of a configuration, replayed if they were not recorded."""
     number = sweep.find_config(config)
     require_trials(sweep, number)

@@ -25,7 +25,7 @@ class Heading:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Cells of text by column. The columns named in `words` align left, the others right."""
 
     title: str
@@ -54,7 +54,7 @@ class Picture:
     png_base64: str
 
 
-Block = str | Heading | Table | Picture
+Block = str | Heading | TextTable | Picture
 
 
 class Document:

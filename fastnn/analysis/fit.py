@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastnn.analysis.baseline import least_squares, linear_discriminant
 from fastnn.analysis.outcomes import DIVERGED, blocks, leaders
-from fastnn.analysis.statistics import Floats, Integers, ratio
+from fastnn.analysis.statistics import ratio
+from fastnn.array_types import Floats, Integers
 from fastnn.data import Part
 from fastnn.data.coverage import Coverage
 from fastnn.errors import FastnnError
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 
 Scores = dict[str, Floats]
 """`rmse` and `r2` for each target; or `accuracy`, `log_loss`, and `recall` for each class."""
@@ -26,7 +27,7 @@ _VALUES_AT_ONCE = 1 << 22
 class Fit:
     """A configuration whose trials are all unfinished or diverged has best trial -1."""
 
-    sweep: Sweep
+    sweep: SweepData
 
     @cached_property
     def parts(self) -> list[Part]:

@@ -7,20 +7,20 @@ import numpy as np
 
 from fastnn.analysis.comparison import share_starts
 from fastnn.analysis.curvature import MOST_WEIGHTS
-from fastnn.analysis.document import MISSING, Block, Document, Table, counted, figures
+from fastnn.analysis.document import MISSING, Block, Document, TextTable, counted, figures
 from fastnn.analysis.objective import Objective
 from fastnn.analysis.outcomes import find_configs, pick_trial
 from fastnn.analysis.sections import Section, sample_line
-from fastnn.analysis.statistics import Floats
 from fastnn.analysis.summary_tables import settings_table
 from fastnn.analysis.surface import Plane, Surface, error_surface, principal_plane, weight_plane
 from fastnn.analysis.walk import Walk
+from fastnn.array_types import Floats
 from fastnn.data import Part
 from fastnn.engine.inspection import has_line_search, search_at
 from fastnn.engine.results import STATUS_NAMES
 from fastnn.errors import InputError
 from fastnn.experiment import replay
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 from fastnn.store.sweep import Config
 
 MOST_CONFIGS = 7
@@ -28,7 +28,7 @@ _MOST_ROWS = 20_000
 _MOST_VALUES = 2**22
 
 
-def objective_of(sweep: Sweep, config: int, part: Part = Part.TRAIN) -> Objective:
+def objective_of(sweep: SweepData, config: int, part: Part = Part.TRAIN) -> Objective:
     """With the decay that trials begin with."""
     columns = sweep.configs
     decay = float(np.nan_to_num(columns["decay"][config])) if "decay" in columns else 0.0
@@ -36,7 +36,7 @@ def objective_of(sweep: Sweep, config: int, part: Part = Part.TRAIN) -> Objectiv
     return Objective(network, *sweep.dataset.rows(part), float(columns["slope"][config]), decay)
 
 
-def walk_of(sweep: Sweep, config: int, trial: int) -> Walk:
+def walk_of(sweep: SweepData, config: int, trial: int) -> Walk:
     """Every epoch of a trial, recorded or not; or evenly spaced ones, if it is very long."""
     trial = pick_trial(sweep, config, trial)
     status, epochs = (
@@ -68,14 +68,14 @@ def walk_of(sweep: Sweep, config: int, trial: int) -> Walk:
     )
 
 
-def _may_adapt_decay(sweep: Sweep, config: int, trial: int) -> bool:
+def _may_adapt_decay(sweep: SweepData, config: int, trial: int) -> bool:
     """A plug-in may, but is not asked for where the file holds the trial's weights."""
     if sweep.configs["rule"][config] in sweep.plugin_digests:
         return not sweep.holds_trajectory(trial, weights=True, every=1)
     return "regularization=bayes" in sweep.configs["rule_spec"][config]
 
 
-def _replayed_at(sweep: Sweep, config: int, trial: int, *epochs: np.ndarray) -> list[Floats]:
+def _replayed_at(sweep: SweepData, config: int, trial: int, *epochs: np.ndarray) -> list[Floats]:
     """The decay and then the weights, picked from a replay as it streams by. NaN before epoch 0."""
     batch = sweep.replayable(config)
     width = 1 + batch.network.n_weights
@@ -91,7 +91,7 @@ def _replayed_at(sweep: Sweep, config: int, trial: int, *epochs: np.ndarray) -> 
 class Inspection(Document):
     """`walks` holds the arrays: one `Walk` for each of `configs`."""
 
-    def __init__(self, sweep: Sweep, configs: list[int], trial: int | str) -> None:
+    def __init__(self, sweep: SweepData, configs: list[int], trial: int | str) -> None:
         self.sweep, self.configs = sweep, configs
         self.trial = pick_trial(sweep, configs[0], trial)
         self.walks = [walk_of(sweep, config, self.trial) for config in configs]
@@ -163,7 +163,7 @@ class Inspection(Document):
             notes.append(f"It is not computed above {MOST_WEIGHTS:,} weights.")
         if not share_starts(self.sweep, self.configs):
             notes.append("Networks or initialisers differ, so the initial weights do too.")
-        table = Table(self.title, columns, ("configuration", "ended", "shape"))
+        table = TextTable(self.title, columns, ("configuration", "ended", "shape"))
         return [table, *notes, settings_table(self.sweep, self.configs)]
 
 
@@ -187,7 +187,7 @@ def _findings(walk: Walk) -> dict[str, str]:
 
 
 def inspect(
-    sweep: Sweep, trial: int | str = "worst", config: Config | Sequence[Config] = ()
+    sweep: SweepData, trial: int | str = "worst", config: Config | Sequence[Config] = ()
 ) -> Inspection:
     """Explain a trial: a number, or the first configuration's best, median, slowest or worst.
 

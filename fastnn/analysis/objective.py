@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastnn.analysis.statistics import Floats
+from fastnn.array_types import Floats
 from fastnn.network import Network, arrays
 
 _VALUES_AT_ONCE = 2**21

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.analysis.statistics import Floats, Integers, Tally
+from fastnn.analysis.statistics import Tally
+from fastnn.array_types import Floats, Integers
 from fastnn.engine.batch import PASS_NAMES
 from fastnn.engine.results import STATUS_NAMES
 from fastnn.errors import InputError, unknown
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 from fastnn.store.sweep import Config
 
 CONVERGED, DIVERGED = map(STATUS_NAMES.index, ("converged", "diverged"))
@@ -22,11 +23,11 @@ _FEW_CONFIGS = 100
 _RANKED = np.dtype([("error", np.float64), ("config", np.int64), ("trial", np.int64)])
 
 
-def has_goal(sweep: Sweep) -> bool:
+def has_goal(sweep: SweepData) -> bool:
     return sweep.options.goal != "none"
 
 
-def is_fit(sweep: Sweep) -> bool:
+def is_fit(sweep: SweepData) -> bool:
     """Whether the errors that trials reach matter more than how soon they meet a goal."""
     return not (sweep.dataset.builtin and has_goal(sweep)) or "test_sse" in sweep.value_names
 
@@ -38,7 +39,7 @@ def error_name(value_names: Collection[str]) -> str:
 
 
 def blocks(
-    sweep: Sweep, name: str, whole_rows: bool = False
+    sweep: SweepData, name: str, whole_rows: bool = False
 ) -> Iterator[tuple[slice, NDArray[Any]]]:
     """One value as (configurations, trials) blocks, with long rows cut unless `whole_rows`.
 
@@ -69,7 +70,7 @@ class Outcomes:
     passes: Tally
 
     @classmethod
-    def of(cls, sweep: Sweep) -> "Outcomes":
+    def of(cls, sweep: SweepData) -> "Outcomes":
         count, kinds = sweep.n_configs, len(STATUS_NAMES)
         statuses = np.zeros((count, kinds), np.int64)
         by_epochs, by_passes = ([Tally.of([], [], 0, count)] for _ in range(2))
@@ -86,19 +87,19 @@ class Outcomes:
         return cls(statuses, Tally.join(by_epochs), Tally.join(by_passes))
 
 
-def cost_to_goal(sweep: Sweep, config: int, unit: str) -> Floats:
+def cost_to_goal(sweep: SweepData, config: int, unit: str) -> Floats:
     """Each finished trial's `epochs` or `passes`: infinite if it did not converge."""
     spent = sum(sweep.values(name, config) for name in (PASS_NAMES if unit == "passes" else [unit]))
     return np.where(sweep.values("status", config) == CONVERGED, spent, np.inf)
 
 
-def final_errors(sweep: Sweep, config: int) -> Floats:
+def final_errors(sweep: SweepData, config: int) -> Floats:
     """Each finished trial's `error_name`."""
     errors = sweep.values(error_name(sweep.value_names), config)
     return usable_errors(sweep.values("status", config), errors)
 
 
-def leaders(sweep: Sweep, each: int = 1) -> NDArray[np.void]:
+def leaders(sweep: SweepData, each: int = 1) -> NDArray[np.void]:
     """The `error`, `config` and `trial` of each configuration's best few trials, the best first.
 
     Of equal errors the earlier wins. A diverged trial never leads.
@@ -122,14 +123,14 @@ def usable_errors(status: NDArray[Any], errors: Floats) -> Floats:
     return np.where((status == DIVERGED) | np.isnan(errors), np.inf, errors)
 
 
-def require_trials(sweep: Sweep, config: int) -> None:
+def require_trials(sweep: SweepData, config: int) -> None:
     if not sweep.done[config]:
         raise InputError(
             f"no trial of configuration {config} has finished; wait for the sweep, or --resume it"
         )
 
 
-def find_configs(sweep: Sweep, config: Config | Sequence[Config]) -> list[int]:
+def find_configs(sweep: SweepData, config: Config | Sequence[Config]) -> list[int]:
     """The numbers of one configuration or a list; by default, all with a finished trial."""
     listed = [config] if isinstance(config, str | int | np.integer) else list(config)
     numbers = list(dict.fromkeys(map(sweep.find_config, listed)))
@@ -139,7 +140,7 @@ def find_configs(sweep: Sweep, config: Config | Sequence[Config]) -> list[int]:
     return numbers
 
 
-def pick_trial(sweep: Sweep, config: int, trial: int | str) -> int:
+def pick_trial(sweep: SweepData, config: int, trial: int | str) -> int:
     """A trial's number, or one of `PICKS`.
 
     A fit ranks trials by `final_errors`. Otherwise converged trials come first, by their epochs,

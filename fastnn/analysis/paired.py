@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from fastnn.analysis.statistics import CONFIDENCE, Floats, Z
+from fastnn.analysis.statistics import CONFIDENCE, Z
+from fastnn.array_types import Floats
 from fastnn.errors import InputError
 
 

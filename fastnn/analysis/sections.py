@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fastnn.analysis.objective import Objective
-from fastnn.analysis.statistics import Floats
+from fastnn.array_types import Floats
 
 KINDS = FLAT, NO_MINIMUM, ONE_MINIMUM, SEVERAL_MINIMA = (
     "flat",

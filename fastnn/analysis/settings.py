@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.errors import InputError, unknown
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 
 # A label names what the user set or what varies: "bp:eta=0.5 hidden=4 init=uniform:0.1".
 _SETTING = re.compile(r" (init)=\S+|[: ](\w+)=[^: ]+")
@@ -24,7 +24,7 @@ class Axis:
     """Configurations that differ in this setting alone, under what is left of their label."""
 
 
-def swept_settings(sweep: Sweep) -> dict[str, Axis]:
+def swept_settings(sweep: SweepData) -> dict[str, Axis]:
     groups: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for config, label in enumerate(sweep.configs["label"]):
         for match in _SETTING.finditer(label):
@@ -38,7 +38,7 @@ def swept_settings(sweep: Sweep) -> dict[str, Axis]:
     }
 
 
-def _values(sweep: Sweep, name: str) -> NDArray[Any]:
+def _values(sweep: SweepData, name: str) -> NDArray[Any]:
     columns = sweep.configs
     if name == "hidden":
         is_shallow = all(len(network.hidden) <= 1 for network in sweep.networks)
@@ -48,7 +48,7 @@ def _values(sweep: Sweep, name: str) -> NDArray[Any]:
     return columns[name]
 
 
-def swept_setting(sweep: Sweep, name: str | None = None) -> Axis:
+def swept_setting(sweep: SweepData, name: str | None = None) -> Axis:
     """The setting so named; by default, the one with the most values."""
     axes = swept_settings(sweep)
     if not axes:

@@ -14,10 +14,11 @@ from fastnn.analysis import summary_tables
 from fastnn.analysis.document import Block, Document
 from fastnn.analysis.fit import Fit
 from fastnn.analysis.outcomes import CONVERGED, Outcomes, has_goal, is_fit
-from fastnn.analysis.statistics import Integers, ratio
+from fastnn.analysis.statistics import ratio
+from fastnn.array_types import Integers
 from fastnn.engine.results import STATUS_NAMES
 from fastnn.errors import InputError
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 
 MOST_SHOWN = 100
 TOP_OF_MANY = 20
@@ -27,7 +28,7 @@ _ROWS_AT_ONCE = 4096
 class Summary(Document):
     """Prints as tables. `summary["mean"]` is one column, with a value for each configuration."""
 
-    def __init__(self, sweep: Sweep, top: int | None = None) -> None:
+    def __init__(self, sweep: SweepData, top: int | None = None) -> None:
         if top is not None and top < 1:
             raise InputError(f"--top must be at least 1, not {top}")
         self.sweep, self.top = sweep, top
@@ -109,7 +110,7 @@ def _plain(values: NDArray[Any]) -> list[Any]:
     return plain.tolist()
 
 
-def summarize(sweep: Sweep, top: int | None = None) -> Summary:
+def summarize(sweep: SweepData, top: int | None = None) -> Summary:
     """The paper's table, statistics that count the failures, and for a fit its errors.
 
     `top` keeps the best so many configurations. The tables of a large grid default to 20.

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn.analysis.document import MISSING, Block, Table, counted, figures, fixed, percent
+from fastnn.analysis.document import MISSING, Block, TextTable, counted, figures, fixed, percent
 from fastnn.analysis.fit import Fit, Scores
 from fastnn.analysis.outcomes import CONVERGED, error_name, has_goal
-from fastnn.analysis.statistics import Integers
+from fastnn.array_types import Integers
 from fastnn.data import Part
 from fastnn.engine.results import STATUS_NAMES
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 
 MEASURE_NAMES = {"accuracy": "accuracy", "rmse": "RMSE", "scaled_rmse": "scaled RMSE"}
 _MOST_HEADLINES = 5
@@ -30,13 +30,15 @@ class _Rows:
     def text(self, name: str, form: Callable[..., str] = str, *digits: int) -> list[str]:
         return [form(value, *digits) for value in self[name]]
 
-    def table(self, title: str, columns: dict[str, list[str]], words: Iterable[str] = ()) -> Table:
+    def table(
+        self, title: str, columns: dict[str, list[str]], words: Iterable[str] = ()
+    ) -> TextTable:
         first = {"#": self.text("config"), "configuration": self["label"]}
-        return Table(title, {**first, **columns}, ("configuration", *words))
+        return TextTable(title, {**first, **columns}, ("configuration", *words))
 
 
 def blocks(
-    sweep: Sweep, columns: dict[str, NDArray[Any]], fit: Fit | None, shown: Integers
+    sweep: SweepData, columns: dict[str, NDArray[Any]], fit: Fit | None, shown: Integers
 ) -> list[Block]:
     rows = _Rows(columns, shown)
     found: list[Block] = []
@@ -59,7 +61,7 @@ def blocks(
     return [*found, settings_table(sweep, shown), *_setup(sweep)]
 
 
-def progress(sweep: Sweep) -> list[str]:
+def progress(sweep: SweepData) -> list[str]:
     """A sentence on an unfinished sweep; none on a finished one."""
     if sweep.is_complete:
         return []
@@ -70,7 +72,7 @@ def progress(sweep: Sweep) -> list[str]:
     ]
 
 
-def error_words(sweep: Sweep) -> str:
+def error_words(sweep: SweepData) -> str:
     part, _, measure = error_name(sweep.value_names).partition("_")
     return f"{part_name(Part[part.upper()])} {'SSE' if measure == 'sse' else 'cross-entropy'}"
 
@@ -79,7 +81,7 @@ def part_name(part: Part) -> str:
     return "training" if part == Part.TRAIN else part.name.lower()
 
 
-def _heading(sweep: Sweep) -> str:
+def _heading(sweep: SweepData) -> str:
     goal = str(sweep.options.goal).replace("=", " < ")
     return f"{sweep.dataset.name}: {counted(sweep.trials, 'start')} a configuration, goal {goal}"
 
@@ -117,16 +119,16 @@ def _headlines(fit: Fit) -> list[str]:
     return [*lines, *fit.sweep.dataset.split_notes]
 
 
-def _recall_table(fit: Fit) -> Table:
+def _recall_table(fit: Fit) -> TextTable:
     data, columns = fit.sweep.dataset, {"class": fit.class_names}
     for part in fit.parts:
         counts = np.bincount(fit.classes(data.rows(part)[1]), minlength=len(fit.class_names))
         columns[f"{part_name(part)}\nrows"] = list(map(str, counts))
         columns[f"{part_name(part)}\nrecall"] = list(map(percent, fit.scores[part]["recall"][0]))
-    return Table("The share of each class that this trial finds", columns, ("class",))
+    return TextTable("The share of each class that this trial finds", columns, ("class",))
 
 
-def _winner_table(fit: Fit) -> Table:
+def _winner_table(fit: Fit) -> TextTable:
     sweep, (config, trial) = fit.sweep, fit.winner
     rows = [
         {"target": name, "rows": part_name(part), "count": str(sweep.dataset.count(part))}
@@ -140,10 +142,12 @@ def _winner_table(fit: Fit) -> Table:
         f"The best of {counted(int(sweep.done.sum()), 'trial')} by {error_words(sweep)}: "
         f"trial {trial} of configuration {config}"
     )
-    return Table(title, {key: [row[key] for row in rows] for key in rows[0]}, ("target", "rows"))
+    return TextTable(
+        title, {key: [row[key] for row in rows] for key in rows[0]}, ("target", "rows")
+    )
 
 
-def _fit_table(fit: Fit, rows: _Rows) -> Table:
+def _fit_table(fit: Fit, rows: _Rows) -> TextTable:
     form = percent if fit.classifies else figures
     columns = {
         "trials": rows.text("trials"),
@@ -165,7 +169,7 @@ def _endings(rows: _Rows, names: tuple[str, ...] = STATUS_NAMES[CONVERGED:]) -> 
     ]
 
 
-def _paper_table(rows: _Rows) -> Table:
+def _paper_table(rows: _Rows) -> TextTable:
     failures = _endings(rows, STATUS_NAMES[CONVERGED + 1 :])
     columns = {
         "trials": rows.text("trials"),
@@ -183,7 +187,7 @@ def _paper_table(rows: _Rows) -> Table:
     return rows.table("Epochs of the converged trials", columns, ["traps"])
 
 
-def _all_trials_table(rows: _Rows, trials: int) -> Table:
+def _all_trials_table(rows: _Rows, trials: int) -> TextTable:
     decimals = 1 if trials <= 1000 else 2
     low, high = (rows.text(f"success_{end}", percent, decimals) for end in ("low", "high"))
     ends = zip(low, high, strict=True)
@@ -200,7 +204,7 @@ def _all_trials_table(rows: _Rows, trials: int) -> Table:
     return rows.table("All trials, failures included", columns)
 
 
-def settings_table(sweep: Sweep, configs: ArrayLike) -> Table:
+def settings_table(sweep: SweepData, configs: ArrayLike) -> TextTable:
     rows = _Rows(sweep.configs, np.asarray(configs))
     columns = {
         "#": list(map(str, np.asarray(configs))),
@@ -210,10 +214,10 @@ def settings_table(sweep: Sweep, configs: ArrayLike) -> Table:
         "init": rows["init"],
         "rule": rows["rule_spec"],
     }
-    return Table("Settings, defaults included", columns, ("network", "init", "rule"))
+    return TextTable("Settings, defaults included", columns, ("network", "init", "rule"))
 
 
-def _setup(sweep: Sweep) -> list[str]:
+def _setup(sweep: SweepData) -> list[str]:
     data, options = sweep.dataset, sweep.options
     parts = ", ".join(f"{data.count(p):,} {part_name(p)}" for p in Part if data.count(p))
     dropped = f" ({data.dropped_rows:,} more dropped)" if data.dropped_rows else ""

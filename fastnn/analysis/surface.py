@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastnn.analysis.objective import Objective
-from fastnn.analysis.statistics import Floats, ratio
+from fastnn.analysis.statistics import ratio
+from fastnn.array_types import Floats
 from fastnn.errors import InputError
 from fastnn.network import Network
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from fastnn.analysis import curvature
 from fastnn.analysis.objective import Objective
-from fastnn.analysis.statistics import HUGE, Floats, Integers, ratio
+from fastnn.analysis.statistics import HUGE, ratio
+from fastnn.array_types import Floats, Integers
 
 PLATEAU_TOLERANCE = 0.01
 SHORTEST_PLATEAU = 10

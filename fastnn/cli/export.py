@@ -8,7 +8,7 @@ import click
 import fastnn
 from fastnn.cli.common import Count, announce, csv_output, output_options, plugin_option, sweep_file
 from fastnn.errors import InputError
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 
 
 @click.command("export")
@@ -84,7 +84,7 @@ def command(
 
 
 def _write_onnx(
-    sweep: Sweep, output: Path | None, configs: tuple[str, ...], trials: tuple[str, ...],
+    sweep: SweepData, output: Path | None, configs: tuple[str, ...], trials: tuple[str, ...],
     best: int | None, dtype: str, overwrite: bool,
 ) -> None:  # fmt: skip
     from fastnn.models.onnx import export
@@ -100,7 +100,7 @@ def _write_onnx(
     announce(model)
 
 
-def _trial_numbers(sweep: Sweep, text: str) -> range | list[int] | None:
+def _trial_numbers(sweep: SweepData, text: str) -> range | list[int] | None:
     if text in ("recorded", "all"):
         return range(sweep.trials) if text == "all" else None
     numbers: list[int] = []

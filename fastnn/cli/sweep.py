@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fastnn.api import Job, plan
+from fastnn.api import SweepPlan, plan
 from fastnn.cli.common import setting_options
 from fastnn.cli.signals import set_farewell
 from fastnn.experiment.options import flag
@@ -33,7 +33,7 @@ def command(problem: str, **settings: Any) -> None:
     click.echo(job.run(show=True).summary())
 
 
-def _farewell(problem: str, settings: dict[str, Any], job: Job | None) -> str:
+def _farewell(problem: str, settings: dict[str, Any], job: SweepPlan | None) -> str:
     output = job.output if job else settings["output"]
     if output is None:
         return "Interrupted. Nothing was kept; with -o FILE, a sweep can be resumed."
@@ -46,7 +46,7 @@ def _farewell(problem: str, settings: dict[str, Any], job: Job | None) -> str:
     return f"Interrupted. Finished trials are kept. To go on:\n  {shlex.join(words)}"
 
 
-def _has_replaced(job: Job) -> bool:
+def _has_replaced(job: SweepPlan) -> bool:
     """Whether an overwriting sweep has come far enough that resuming would find it."""
     from fastnn.store.unfinished import OVERWRITES, folder_of, has_begun
 

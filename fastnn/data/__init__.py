@@ -1,6 +1,6 @@
 """Built-in problems, readers for users' data, splits and scaling."""
 
-from fastnn.data.dataset import Column, Dataset, Floats, Part, Scaling, Task
+from fastnn.data.dataset import Column, Dataset, Part, Scaling, Task
 from fastnn.data.loading import load
 from fastnn.data.new_rows import decode_outputs, encode_inputs
 from fastnn.data.options import DataOptions
@@ -11,7 +11,6 @@ __all__ = [
     "Column",
     "DataOptions",
     "Dataset",
-    "Floats",
     "Part",
     "Scaling",
     "Task",

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data.dataset import Floats, ValueType
+from fastnn.array_types import Floats
+from fastnn.data.dataset import ValueType
 from fastnn.data.notation import Notation, is_missing, is_plain, is_quantity, misspelling
 from fastnn.data.table import Table, tidy
 from fastnn.errors import InputError
@@ -18,7 +19,7 @@ from fastnn.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-Rows = NDArray[np.bool_]
+RowMask = NDArray[np.bool_]
 _TRUTHS = {"true": "True", "false": "False"}
 _WHOLE = re.compile(r"(-?\d+)\.0")
 
@@ -32,11 +33,11 @@ class Cells:
     codes: NDArray[np.int32]
     texts: list[str]
 
-    def having(self, test: Callable[[str], bool]) -> Rows:
+    def having(self, test: Callable[[str], bool]) -> RowMask:
         """The rows whose text passes `test`."""
         return np.array([*map(test, self.texts), False])[self.codes]
 
-    def only(self, rows: Rows) -> "Cells":
+    def only(self, rows: RowMask) -> "Cells":
         return Cells(self.name, self.numbers[rows], self.codes[rows], self.texts)
 
     def shown(self, row: int) -> str:
@@ -161,7 +162,7 @@ def locate(tables: Sequence[Table], row: int) -> str:
     return tables[-1].where(row)
 
 
-def unusable_amounts(cells: Cells, tables: Sequence[Table]) -> Rows:
+def unusable_amounts(cells: Cells, tables: Sequence[Table]) -> RowMask:
     """The rows without a finite number. A number that is only spelt oddly is never dropped."""
     for row in np.flatnonzero(cells.having(lambda text: bool(misspelling(text))))[:1]:
         shown = cells.shown(row)
@@ -171,7 +172,7 @@ def unusable_amounts(cells: Cells, tables: Sequence[Table]) -> Rows:
     return ~np.isfinite(cells.numbers)
 
 
-def unusable_labels(cells: Cells, categories: Collection[str]) -> Rows:
+def unusable_labels(cells: Cells, categories: Collection[str]) -> RowMask:
     """The rows that are blank, or that hold a marker such as NA that is not in `categories`."""
     blank = (cells.codes < 0) & ~np.isfinite(cells.numbers)
     markers = set(filter(is_missing, cells.texts)).difference(categories)

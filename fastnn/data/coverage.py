@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data.dataset import Dataset, Floats, Part, Scaling, unit_spans
+from fastnn.array_types import Floats
+from fastnn.data.dataset import Dataset, Part, Scaling, unit_spans
 from fastnn.data.scaling import is_constant
 
 MARGIN, WIDEST_MARGIN = 0.1, 0.5

@@ -9,7 +9,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from fastnn.array_types import Floats
+
 Task = Literal["regression", "classification"]
 ValueType = Literal["text", "integer", "number", "boolean"]
 

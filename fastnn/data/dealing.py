@@ -3,16 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data.dataset import Floats, Part
-
-Indices = NDArray[np.intp]
+from fastnn.array_types import Floats, Integers
+from fastnn.data.dataset import Part
 
 _OWN_STREAM = int.from_bytes(b"fastnn split")
 """Keeps the deal apart from data that were simulated with the same seed."""
 _MOST_DEALT_SINGLY = 2000
 
 
-def deal_at_random(groups: Indices, strata: Indices, shares: Floats, seed: int) -> NDArray[np.int8]:
+def deal_at_random(
+    groups: Integers, strata: Integers, shares: Floats, seed: int
+) -> NDArray[np.int8]:
     # NumPy keeps a bit generator's raw stream the same in every release, but not its shuffles.
     keys = np.random.PCG64([seed, _OWN_STREAM]).random_raw(len(groups))
     sizes = np.bincount(groups, minlength=len(groups))
@@ -24,7 +25,7 @@ def deal_at_random(groups: Indices, strata: Indices, shares: Floats, seed: int) 
 
 
 def deal_in_order(
-    groups: Indices, strata: Indices, shares: Floats, keys: NDArray
+    groups: Integers, strata: Integers, shares: Floats, keys: NDArray
 ) -> NDArray[np.int8]:
     """Cut each stratum where its rows, sorted by their groups' keys, fill a share.
 
@@ -45,7 +46,7 @@ def deal_in_order(
     return part[groups]
 
 
-def _rarest(groups: Indices, strata: Indices) -> Indices:
+def _rarest(groups: Integers, strata: Integers) -> Integers:
     """A group counts as the rarest stratum among its rows, which can least do without it."""
     by_rarity = np.argsort(np.bincount(strata), kind="stable")
     least = np.full(len(groups), len(by_rarity))
@@ -63,7 +64,7 @@ def _apportion(count: int, wanted: Floats) -> NDArray[np.intp]:
 
 
 def _deal_singly(
-    groups: Indices, strata: Indices, shares: Floats, keys: NDArray
+    groups: Integers, strata: Integers, shares: Floats, keys: NDArray
 ) -> NDArray[np.int8]:
     """Give each group to the part that has least of its share of the group's class.
 

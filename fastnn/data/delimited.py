@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.data.arrays import column_values
-from fastnn.data.layout import SPACES, Layout, find_layout, usual_width
+from fastnn.data.dialect import SPACES, Dialect, find_layout, usual_width
 from fastnn.data.limits import MAX_COLUMNS, check_size
 from fastnn.data.notation import MARKS, Notation, find_notation
 from fastnn.data.options import DataOptions
@@ -89,7 +89,7 @@ def _count_lines(name: str, file: TextIO) -> int:
     return count
 
 
-def _notation(name: str, layout: Layout, options: DataOptions) -> Notation:
+def _notation(name: str, layout: Dialect, options: DataOptions) -> Notation:
     if options.decimal is not None:
         return Notation(MARKS[options.decimal], stated=True)
     cells = [(record.line, cell) for record in layout.body for cell in record.cells]
@@ -99,7 +99,7 @@ def _notation(name: str, layout: Layout, options: DataOptions) -> Notation:
 def _read_frame(
     name: str,
     file: TextIO,
-    layout: Layout,
+    layout: Dialect,
     width: int,
     notation: Notation,
     as_text: Collection[int],
@@ -155,7 +155,7 @@ def _is_row(frame: "DataFrame") -> NDArray[np.bool_]:
 
 
 def _table(
-    name: str, frame: "DataFrame", lines: NDArray[np.intp], layout: Layout, notation: Notation
+    name: str, frame: "DataFrame", lines: NDArray[np.intp], layout: Dialect, notation: Notation
 ) -> Table:
     filled = frame.notna().to_numpy()
     header = list(layout.header or ())

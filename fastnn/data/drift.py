@@ -11,7 +11,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data.dataset import Floats
+from fastnn.array_types import Floats
 
 FEWEST_ROWS = 30
 _PLACES = 2000

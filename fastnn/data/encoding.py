@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fastnn.array_types import Floats
 from fastnn.data.cells import (
     Cells,
-    Rows,
+    RowMask,
     describe_fault,
     read_cells,
     read_labels,
@@ -15,7 +16,7 @@ from fastnn.data.cells import (
     unusable_amounts,
     unusable_labels,
 )
-from fastnn.data.dataset import Column, Floats, Part, Task, ValueType, unit_spans
+from fastnn.data.dataset import Column, Part, Task, ValueType, unit_spans
 from fastnn.data.limits import check_size
 from fastnn.data.notation import is_quantity
 from fastnn.data.options import DataOptions
@@ -120,7 +121,7 @@ def _usable_rows(
     tables: Sequence[Table],
     roles: Roles,
     options: DataOptions,
-) -> Rows:
+) -> RowMask:
     amounts = {*roles.inputs, *roles.targets} - worded
     unusable = np.zeros(sum(table.rows for table in tables), bool)
     first: tuple[int, str] | None = None

@@ -6,8 +6,9 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.array_types import Floats
 from fastnn.data.coverage import with_neutral_held_out_rows
-from fastnn.data.dataset import Column, Dataset, Floats, Part, Scaling, Task
+from fastnn.data.dataset import Column, Dataset, Part, Scaling, Task
 from fastnn.data.options import DEFAULT_OPTIONS, SPLIT_OPTIONS, DataOptions
 from fastnn.data.patterns import Patterns
 from fastnn.data.problems import generate, is_builtin

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastnn.array_types import Floats
 from fastnn.data.cells import (
     Cells,
-    Rows,
+    RowMask,
     describe_fault,
     label_key,
     label_value,
@@ -17,7 +18,7 @@ from fastnn.data.cells import (
     unusable_amounts,
     unusable_labels,
 )
-from fastnn.data.dataset import Column, Dataset, Floats, unit_spans
+from fastnn.data.dataset import Column, Dataset, unit_spans
 from fastnn.data.encoding import gist, to_units
 from fastnn.data.limits import check_size
 from fastnn.data.options import DEFAULT_OPTIONS, DataOptions
@@ -102,7 +103,7 @@ def _as_rows(data: Any, names: list[str]) -> Any:
     return [data] if is_flat and len(names) > 1 else data
 
 
-def _category_indices(table: Table, cells: Cells, column: Column, usable: Rows) -> np.ndarray:
+def _category_indices(table: Table, cells: Cells, column: Column, usable: RowMask) -> np.ndarray:
     """-1 for an unknown category. One that may be a known one, spelt otherwise, is refused."""
     has_numbers = table.value_types.get(column.name) in ("integer", "number")
     by_value = has_numbers or column.value_type in ("integer", "number")

@@ -7,7 +7,8 @@ from typing import TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data.dataset import Floats, Part
+from fastnn.array_types import Floats
+from fastnn.data.dataset import Part
 from fastnn.data.limits import check_size
 from fastnn.data.table import Table, table_of_units
 from fastnn.errors import InputError

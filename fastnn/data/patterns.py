@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data.dataset import Column, Floats, Task
+from fastnn.array_types import Floats
+from fastnn.data.dataset import Column, Task
 
 
 @dataclass(frozen=True, eq=False)

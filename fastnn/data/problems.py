@@ -5,7 +5,8 @@ from importlib.resources import files
 
 import numpy as np
 
-from fastnn.data.dataset import Column, Floats, Task
+from fastnn.array_types import Floats
+from fastnn.data.dataset import Column, Task
 from fastnn.data.patterns import Patterns, numbered
 from fastnn.errors import InputError
 

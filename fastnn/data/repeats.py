@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data.dataset import Floats
+from fastnn.array_types import Floats
 
 _CELLS_AT_ONCE = 1 << 20
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastnn.data.dataset import Floats
+from fastnn.array_types import Floats
 from fastnn.errors import InputError
 
 _ID_NAME = re.compile(

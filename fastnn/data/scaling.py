@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fastnn.data.dataset import Column, Floats, Scaling
+from fastnn.array_types import Floats
+from fastnn.data.dataset import Column, Scaling
 
 # A column whose values differ by no more than rounding would scale to pure noise.
 _CONSTANT_SPREAD = 8 * np.finfo(np.float64).eps

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data.dataset import Floats, Part, unit_spans
-from fastnn.data.dealing import Indices, deal_at_random, deal_in_order
+from fastnn.array_types import Floats, Integers
+from fastnn.data.dataset import Part, unit_spans
+from fastnn.data.dealing import deal_at_random, deal_in_order
 from fastnn.data.drift import drifts
 from fastnn.data.options import DataOptions
 from fastnn.data.patterns import Patterns, class_indices
@@ -76,7 +77,7 @@ class _Deal:
                 )
         return part
 
-    def _repeats(self) -> Indices:
+    def _repeats(self) -> Integers:
         """Each row's group, by its first row."""
         groups = first_equal(self._x)
         distinct, inputs = np.count_nonzero(groups == self._rows), self._patterns.inputs
@@ -97,7 +98,7 @@ class _Deal:
         )
         return groups
 
-    def _drifts(self, groups: Indices) -> bool:
+    def _drifts(self, groups: Integers) -> bool:
         inputs = self._patterns.inputs
         spans = zip(inputs, unit_spans(inputs), strict=True)
         amounts = [span.start for column, span in spans if not column.categories]
@@ -107,7 +108,7 @@ class _Deal:
             return False
         return drifts((self._x[rows, unit] for unit in amounts), targets[rows])
 
-    def _in_time(self, groups: Indices, is_asked_for: bool) -> NDArray[np.int8]:
+    def _in_time(self, groups: Integers, is_asked_for: bool) -> NDArray[np.int8]:
         if self._named_groups is None and (groups != self._rows).any():
             groups = self._copies(groups)
         series, which = self._one_stratum, "The last rows"
@@ -127,7 +128,7 @@ class _Deal:
         )
         return part
 
-    def _copies(self, equal_inputs: Indices) -> Indices:
+    def _copies(self, equal_inputs: Integers) -> Integers:
         """Inputs that come round again with another answer are what the future holds."""
         begins_run = np.append(True, equal_inputs[1:] != equal_inputs[:-1])
         run_start = np.flatnonzero(begins_run)[np.cumsum(begins_run) - 1]
@@ -135,7 +136,7 @@ class _Deal:
         self.notes = ["Copies of a row stay in its part."] * bool((groups != self._rows).any())
         return groups
 
-    def _series(self) -> tuple[Indices, str]:
+    def _series(self) -> tuple[Integers, str]:
         """Several series may stand one below another, told apart by a categorical input."""
         inputs = self._patterns.inputs
         for column, span in zip(inputs, unit_spans(inputs), strict=True):
@@ -145,7 +146,7 @@ class _Deal:
         return self._one_stratum, "The last rows"
 
 
-def _is_in_blocks(labels: Indices) -> bool:
+def _is_in_blocks(labels: Integers) -> bool:
     return bool(np.count_nonzero(np.diff(labels)) < len(np.unique(labels)))
 
 

@@ -10,7 +10,8 @@ from difflib import get_close_matches
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data.dataset import Floats, ValueType
+from fastnn.array_types import Floats
+from fastnn.data.dataset import ValueType
 from fastnn.data.limits import check_size
 from fastnn.data.notation import Notation
 from fastnn.data.patterns import numbered

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.array_types import Floats, Integers
 from fastnn.engine.results import NUMERICS_VERSION
 from fastnn.network import Network, Shape
 from fastnn.network.tables import Shared, rows_fields
 from fastnn.rules.definition import Rule, Update
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Rows = tuple[Floats, Floats]
+InputsAndTargets = tuple[Floats, Floats]
 
 MEASURES = ("none", "sse", "mse", "max-error")
 PASS_NAMES = ("forward_passes", "gradient_passes", "jacobian_passes")
@@ -23,10 +22,10 @@ NO_LIMIT = 2**62
 
 
 @dataclass(frozen=True, eq=False)
-class Patterns:
+class Parts:
     """Inputs and targets by part: `train`, and `validation` and `test` where they have rows."""
 
-    parts: dict[str, Rows]
+    parts: dict[str, InputsAndTargets]
     classes: bool = False
     _arranged: dict[tuple[str, str], Any] = field(default_factory=dict)
 
@@ -79,7 +78,7 @@ class Batch:
     numbers: dict[str, Floats]
     """For each member: the rule's numeric parameters, `slope`, `init` and `init_scale`."""
     patience: int
-    patterns: Patterns
+    patterns: Parts
     stopping: Stopping
     recording: Recording
     seed: int

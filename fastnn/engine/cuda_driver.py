@@ -8,7 +8,7 @@ from typing import Any
 from fastnn.errors import FastnnError
 from fastnn.lanes import machine
 from fastnn.lanes.cache import cached
-from fastnn.lanes.frames import Layout
+from fastnn.lanes.structs import StructLayout
 
 
 def call(name: str, *arguments: Any) -> Any:
@@ -62,7 +62,11 @@ _functions: dict[str, Any] = {}
 
 
 def load(
-    body: Callable[[Any], None], layout: Layout, name: str, static: tuple[int, ...], staged: bool
+    body: Callable[[Any], None],
+    layout: StructLayout,
+    name: str,
+    static: tuple[int, ...],
+    staged: bool,
 ) -> Any:
     def build() -> bytes:
         from fastnn.lanes.llvm.ptx import ptx

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastnn.engine.batch import NO_LIMIT, Batch
 from fastnn.lanes import machine, processors
-from fastnn.lanes.frames import Format, Layout
+from fastnn.lanes.structs import Format, StructLayout
 from fastnn.rules.definition import Update
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Device(Protocol):
     def arrange(self, job: "Job") -> tuple[Format, int]:
         """The format of a job's lanes, and how many frames of them to run."""
 
-    def allocate(self, layout: Layout, frames: int) -> Array: ...
+    def allocate(self, layout: StructLayout, frames: int) -> Array: ...
     def n_tables(self, frames: int) -> int: ...
     def occupancy(self, job: "Job") -> float: ...
     def compile(self, job: "Job") -> Any: ...
@@ -101,7 +101,7 @@ class Cpu(Device):
         frames = min(self.threads, -(-trials // width), MEMORY_BYTES // (width * lane_bytes))
         return Format(batch.dtype, width, width), max(frames, 1)
 
-    def allocate(self, layout: Layout, frames: int) -> Array:
+    def allocate(self, layout: StructLayout, frames: int) -> Array:
         return Array(layout.allocate(frames))
 
     def n_tables(self, frames: int) -> int:

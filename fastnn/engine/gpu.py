@@ -21,7 +21,7 @@ from fastnn.engine.pages import trial_bytes
 from fastnn.engine.results import Results
 from fastnn.engine.rounds import run_rounds
 from fastnn.errors import FastnnError
-from fastnn.lanes.frames import Format, Layout
+from fastnn.lanes.structs import Format, StructLayout
 
 WARP = 32
 WARPS_PER_PROCESSOR = 8
@@ -106,7 +106,7 @@ class Gpu(Device):
         frames = min(resident, fitting, max(paged, 1), -(-len(job.work) // WARP))
         return Format(batch.dtype, 1, WARP), frames
 
-    def allocate(self, layout: Layout, frames: int) -> Array:
+    def allocate(self, layout: StructLayout, frames: int) -> Array:
         return self.zeros((frames, layout.bytes), np.uint8)
 
     def n_tables(self, frames: int) -> int:

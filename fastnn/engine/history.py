@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from fastnn.array_types import Floats
 
 MEMORY_BYTES = 48 << 20
 PIECE_BYTES = 4 << 20

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastnn.engine.batch import Batch, Floats, Recording, Work
+from fastnn.array_types import Floats
+from fastnn.engine.batch import Batch, Recording, Work
 from fastnn.engine.devices import Cpu
 from fastnn.engine.job import Job
 from fastnn.errors import InputError

@@ -6,7 +6,7 @@ The functions here run on a frame of one lane.
 from typing import Annotated
 
 from fastnn.lanes import Ints, Lanes, Size, Vector, clear, fill, kernel
-from fastnn.lanes.faces import (
+from fastnn.lanes.primitives import (
     DoubleArray,
     IntArray,
     IntVector,
@@ -17,9 +17,9 @@ from fastnn.lanes.faces import (
     moved,
     scalar,
 )
-from fastnn.lanes.frames import Static
-from fastnn.network.initial import GIVEN, Scaling, initialise
-from fastnn.network.passes import Rows
+from fastnn.lanes.structs import Static
+from fastnn.network.initial import GIVEN, SpanFit, initialise
+from fastnn.network.passes import TiledRows
 from fastnn.rules.trial import CONVERGED, Trial
 
 # A lane is READY for the test for stopping, and once it has passed, is GOING on to its step.
@@ -70,7 +70,7 @@ class Loop:
     snapshot: Annotated[Vector, Size(lambda shape: shape.n_weights + shape.n_carried)]
     n_carried: Static
 
-    validation: Rows
+    validation: TiledRows
     patience: int
     validation_loss: Lanes
     best_loss: Lanes
@@ -98,7 +98,7 @@ class Loop:
     settings: RealArray
     n_params: Static
     seed: int
-    scaling: Scaling
+    scaling: SpanFit
     control: IntArray
     pause: IntArray
     wait: int

@@ -21,8 +21,16 @@ from fastnn.engine.lane import (
 )
 from fastnn.engine.stopping import outcome
 from fastnn.lanes import Lanes, Mask, Vector, any_lane, fill, kernel, only, select
-from fastnn.lanes.faces import active, count_lanes, gather, lane_bits, lowest_bit, one_lane, peek
-from fastnn.lanes.frames import Alias
+from fastnn.lanes.primitives import (
+    active,
+    count_lanes,
+    gather,
+    lane_bits,
+    lowest_bit,
+    one_lane,
+    peek,
+)
+from fastnn.lanes.structs import Alias
 from fastnn.network.passes import cancelled
 from fastnn.rules.definition import Update, nothing
 from fastnn.rules.trial import PENDING, Trial

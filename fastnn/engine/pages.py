@@ -5,7 +5,7 @@ import numpy as np
 from fastnn.engine import lane
 from fastnn.engine.batch import COUNT_NAMES, Work
 from fastnn.engine.devices import Device
-from fastnn.lanes.frames import leaves
+from fastnn.lanes.structs import leaves
 
 TAKEN, NEXT = 0, 1
 ROWS = (*COUNT_NAMES, "steps")

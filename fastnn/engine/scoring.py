@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fastnn.engine.batch import Batch
 from fastnn.lanes import Lanes, fill, fold, kernel, select
-from fastnn.lanes.faces import RealArray, tail
+from fastnn.lanes.primitives import RealArray, tail
 from fastnn.network.layers import outputs_of
 from fastnn.network.passes import begin_pass, measure_tile
 from fastnn.network.stacks import Evaluation, pass_fields, run_stack

@@ -8,8 +8,8 @@ import numpy as np
 from fastnn.engine.batch import Batch
 from fastnn.engine.lane import SETTINGS
 from fastnn.engine.loop import trial_loop
-from fastnn.lanes.faces import TILE, Tiles
-from fastnn.lanes.frames import Format, Layout, fields, leaves
+from fastnn.lanes.primitives import TILE, Tiles
+from fastnn.lanes.structs import Format, StructLayout, fields, leaves
 from fastnn.network import Shape
 from fastnn.network.initial import NGUYEN_WIDROW, spans
 from fastnn.network.tables import Shared, net_fields, prefixed
@@ -47,10 +47,10 @@ def loop_shape(batch: Batch) -> LoopShape:
     )
 
 
-_layout = lru_cache(Layout)
+_layout = lru_cache(StructLayout)
 
 
-def layout(batch: Batch, form: Format) -> Layout:
+def layout(batch: Batch, form: Format) -> StructLayout:
     return _layout(trial_loop(batch.update, batch.rule.params)[1], loop_shape(batch), form)
 
 

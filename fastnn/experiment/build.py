@@ -9,12 +9,12 @@ import numpy as np
 
 from fastnn.data import DataOptions, Dataset, Part, load
 from fastnn.engine import NUMERICS_VERSION
-from fastnn.engine.batch import MEASURES, NO_LIMIT, Batch, Patterns, Recording, Stopping
+from fastnn.engine.batch import MEASURES, NO_LIMIT, Batch, Parts, Recording, Stopping
 from fastnn.engine.setup import lane_bytes
 from fastnn.errors import InputError
 from fastnn.experiment import defaults
 from fastnn.experiment.experiment import Experiment
-from fastnn.experiment.grids import axis, number, quoted, refuse_large_grid
+from fastnn.experiment.grids import number, quoted, refuse_large_grid, value_list
 from fastnn.experiment.options import SweepOptions
 from fastnn.experiment.rule_specs import RuleGrid, Variant, named_rule, parse_rule
 from fastnn.experiment.starts import checked_starts, initialisers, read_starts
@@ -72,7 +72,7 @@ def build(
     parts = {part.name.lower(): dataset.rows(part) for part in Part if dataset.count(part)}
     recorded = NO_LIMIT if options.record == "all" else int(options.record)
     common: dict[str, Any] = {
-        "patterns": Patterns(parts, dataset.task == "classification"),
+        "patterns": Parts(parts, dataset.task == "classification"),
         "stopping": _stopping(options),
         "recording": Recording(recorded, options.record_what == "weights", options.record_every),
         "seed": options.seed,
@@ -109,7 +109,7 @@ def build(
 
 
 def _slopes_and_initialisers(options: SweepOptions, others: int) -> dict[str, Any]:
-    slopes, inits = axis(options.slope, "--slope"), initialisers(options.init)
+    slopes, inits = value_list(options.slope, "--slope"), initialisers(options.init)
     if not (np.isfinite(slopes.ends) & (slopes.ends > 0)).all():
         raise InputError(f"--slope must be in (0, inf), not {quoted(options.slope)}")
     lengths = [scales.length for _, scales in inits]

@@ -55,7 +55,7 @@ class Range(NamedTuple):
         return [self.first, *(float(f"{value:.12g}") for value in inner.tolist()), self.last]
 
 
-class Axis:
+class ValueList:
     """Values that can be counted and checked before they are all worked out."""
 
     def __init__(self, ranges: list[Range]) -> None:
@@ -67,15 +67,15 @@ class Axis:
         return np.array([value for item in self._ranges for value in item.values()], np.float64)
 
 
-def axis(text: str, what: str) -> Axis:
+def value_list(text: str, what: str) -> ValueList:
     """`0.1,0.3`, `0..1/11` (evenly spaced), `0.001..10/25log`, or a list of any of these."""
-    found = Axis([_range(item.strip(), what) for item in text.split(",")])
+    found = ValueList([_range(item.strip(), what) for item in text.split(",")])
     refuse_large_grid(found.length, what)
     return found
 
 
 def numbers(text: str, what: str) -> NDArray[np.float64]:
-    return axis(text, what).values()
+    return value_list(text, what).values()
 
 
 def _range(item: str, what: str) -> Range:

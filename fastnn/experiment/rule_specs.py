@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.errors import InputError, unknown
-from fastnn.experiment.grids import Axis, Range, axis, quoted, refuse_large_grid
+from fastnn.experiment.grids import Range, ValueList, quoted, refuse_large_grid, value_list
 from fastnn.network import Shape
 from fastnn.rules.definition import Rule
 from fastnn.rules.parameters import Choice, Depends, Number
@@ -28,7 +28,7 @@ class Variant:
 @dataclass(frozen=True, eq=False)
 class RuleGrid:
     rule: Rule
-    axes: dict[str, Axis]
+    axes: dict[str, ValueList]
     """The values typed for each parameter, the first outermost. A choice is its position."""
 
     def __len__(self) -> int:
@@ -87,7 +87,7 @@ def named_rule(spec: str, rules: Mapping[str, Rule]) -> Rule:
 def parse_rule(spec: str, rules: Mapping[str, Rule]) -> RuleGrid:
     rule = named_rule(spec, rules)
     name, *settings = (part.strip() for part in spec.split(":"))
-    axes: dict[str, Axis] = {}
+    axes: dict[str, ValueList] = {}
     for setting in settings:
         key, equals, text = (part.strip() for part in setting.partition("="))
         if key not in rule.parameters:
@@ -106,14 +106,16 @@ def parse_rule(spec: str, rules: Mapping[str, Rule]) -> RuleGrid:
     return RuleGrid(rule, axes)
 
 
-def _values(what: str, text: str, parameter: Number | Choice) -> Axis:
+def _values(what: str, text: str, parameter: Number | Choice) -> ValueList:
     if isinstance(parameter, Choice):
         words = [word.strip() for word in text.split(",")]
         for word in words:
             if word not in parameter.words:
                 raise unknown(what, word, parameter.words)
-        return Axis([Range(position, position) for position in map(parameter.words.index, words)])
-    values = axis(text, f"{what} (in {parameter.legal})")
+        return ValueList(
+            [Range(position, position) for position in map(parameter.words.index, words)]
+        )
+    values = value_list(text, f"{what} (in {parameter.legal})")
     illegal = values.ends[~parameter.allows(values.ends)]
     if len(illegal):
         raise InputError(f"{what} must be in {parameter.legal}, not {illegal[0]:g}")

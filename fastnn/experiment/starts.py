@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.errors import InputError, unknown
-from fastnn.experiment.grids import Axis, axis, quoted
+from fastnn.experiment.grids import ValueList, quoted, value_list
 from fastnn.network import Network
 from fastnn.network.initial import INITIALISERS, NORMAL
 from fastnn.outputs import user_path
@@ -15,7 +15,7 @@ from fastnn.outputs import user_path
 SPELLINGS = ("uniform:R", "normal:SD", "glorot", "nguyen-widrow", "FILE.npy")
 
 
-def initialisers(specs: Sequence[str]) -> list[tuple[int, Axis]]:
+def initialisers(specs: Sequence[str]) -> list[tuple[int, ValueList]]:
     """Each one's kind and scales. The scale is 1 where the initialiser takes none."""
     found = []
     for spec in specs:
@@ -25,7 +25,7 @@ def initialisers(specs: Sequence[str]) -> list[tuple[int, Axis]]:
         kind = INITIALISERS.index(name)
         if bool(colon) != (kind <= NORMAL):
             raise InputError(f"--init {quoted(spec)}: write one of {', '.join(SPELLINGS)}")
-        scales = axis(text if colon else "1", f"--init {name}")
+        scales = value_list(text if colon else "1", f"--init {name}")
         if not (np.isfinite(scales.ends) & (scales.ends >= 0)).all():
             raise InputError(f"--init {quoted(spec)}: the scale must be in [0, inf)")
         found.append((kind, scales))

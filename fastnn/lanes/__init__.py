@@ -1,7 +1,8 @@
 """A trial is a SIMD lane: the types and operations that kernel code is written in."""
 
 from fastnn.lanes import cache as cache  # reads the source now, while it is what Python loads
-from fastnn.lanes.faces import (
+from fastnn.lanes.functions import clear, copy, dot, flush, is_finite, sign
+from fastnn.lanes.primitives import (
     TILE,
     Ints,
     Lanes,
@@ -18,8 +19,7 @@ from fastnn.lanes.faces import (
     select,
     sqrt,
 )
-from fastnn.lanes.frames import Scratch, Size
-from fastnn.lanes.functions import clear, copy, dot, flush, is_finite, sign
+from fastnn.lanes.structs import Scratch, Size
 
 __all__ = [
     "TILE",

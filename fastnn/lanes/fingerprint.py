@@ -16,8 +16,8 @@ from typing import Annotated, Any, get_args, get_origin
 
 import numpy as np
 
-from fastnn.lanes.faces import KERNEL_FUNCTIONS
-from fastnn.lanes.frames import fields
+from fastnn.lanes.primitives import KERNEL_FUNCTIONS
+from fastnn.lanes.structs import fields
 
 _LIBRARY_FOLDERS = (
     *(os.path.join(sysconfig.get_path(name), "") for name in ("stdlib", "purelib", "platlib")),

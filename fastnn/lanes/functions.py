@@ -2,7 +2,7 @@
 
 import math
 
-from fastnn.lanes.faces import (
+from fastnn.lanes.primitives import (
     TILE,
     Lanes,
     Mask,

@@ -8,7 +8,7 @@ from typing import Any
 
 from fastnn.lanes import processors
 from fastnn.lanes.cache import cached
-from fastnn.lanes.frames import Format
+from fastnn.lanes.structs import Format
 
 ENTRY = "fastnn_kernel"
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from fastnn.lanes.faces import KERNEL_FUNCTIONS, kernel
 from fastnn.lanes.fingerprint import names_in, users_function
+from fastnn.lanes.primitives import KERNEL_FUNCTIONS, kernel
 
 
 class Snapshot:

@@ -5,20 +5,23 @@ from numbers import Integral
 
 from fastnn.analysis.outcomes import DIVERGED, error_name, leaders
 from fastnn.errors import FastnnError, InputError
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 from fastnn.store.sweep import Config
 
 
 @dataclass(frozen=True)
-class Choice:
+class Selection:
     trials: list[tuple[int, int]]
     """Each one's configuration and number, the best first."""
     reason: str
 
 
 def choose(
-    sweep: Sweep, config: Config | None = None, trial: int | None = None, best: int | None = None
-) -> Choice:
+    sweep: SweepData,
+    config: Config | None = None,
+    trial: int | None = None,
+    best: int | None = None,
+) -> Selection:
     number = None if config is None else sweep.find_config(config)
     if trial is None:
         return _best(sweep, number, 1 if best is None else best)
@@ -32,14 +35,14 @@ def choose(
     return _named(sweep, number or 0, trial)
 
 
-def _named(sweep: Sweep, config: int, trial: int) -> Choice:
+def _named(sweep: SweepData, config: int, trial: int) -> Selection:
     sweep.final_weights(config, [trial])  # refuses a trial that is not there
     if sweep.values("status", config, slice(trial, trial + 1))[0] == DIVERGED:
         raise InputError(f"trial {trial} diverged; name another, or leave out --trial for the best")
-    return Choice([(config, int(trial))], "as named")
+    return Selection([(config, int(trial))], "as named")
 
 
-def _best(sweep: Sweep, config: int | None, count: int) -> Choice:
+def _best(sweep: SweepData, config: int | None, count: int) -> Selection:
     if not isinstance(count, Integral) or count < 1:
         raise InputError(f"--best must be a whole number from 1 up, not {count!r}")
     ranked = leaders(sweep, count)
@@ -56,4 +59,4 @@ def _best(sweep: Sweep, config: int | None, count: int) -> Choice:
     reason = f"the best of {finished:,} by {part} error"
     if not sweep.is_complete:
         reason += ", in a sweep that is not finished"
-    return Choice(ranked[:count][["config", "trial"]].tolist(), reason)
+    return Selection(ranked[:count][["config", "trial"]].tolist(), reason)

@@ -5,7 +5,8 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data import Dataset, Floats
+from fastnn.array_types import Floats
+from fastnn.data import Dataset
 from fastnn.data.coverage import Coverage
 from fastnn.data.dataset import unit_spans
 from fastnn.data.new_rows import Unknown

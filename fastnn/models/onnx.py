@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastnn.data import Column, Floats
+from fastnn.array_types import Floats
+from fastnn.data import Column
 from fastnn.errors import FastnnError, InputError, unknown
 from fastnn.models.prediction import Members, Model, model
 from fastnn.outputs import checked_output, whole_file
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 from fastnn.store.sweep import Config
 from fastnn.version import __version__
 
@@ -23,7 +24,7 @@ _OPERATORS = {"logistic": "Sigmoid", "tanh": "Tanh", "relu": "Relu", "softmax": 
 
 
 def export(
-    sweep: Sweep | str | os.PathLike[str],
+    sweep: SweepData | str | os.PathLike[str],
     path: str | os.PathLike[str],
     *,
     config: Config | None = None,
@@ -39,7 +40,7 @@ def export(
     """
     if dtype not in DTYPES:
         raise unknown("--dtype", dtype, DTYPES)
-    source = sweep.path if isinstance(sweep, Sweep) else sweep
+    source = sweep.path if isinstance(sweep, SweepData) else sweep
     output = checked_output(path, overwrite, [source], "ONNX")
     chosen = model(sweep, config=config, trial=trial, best=best)
     size = sum(group.weights.size for group in chosen.groups) * np.dtype(dtype).itemsize

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastnn.analysis.document import one_line
-from fastnn.data import DataOptions, Dataset, Floats, decode_outputs
+from fastnn.array_types import Floats
+from fastnn.data import DataOptions, Dataset, decode_outputs
 from fastnn.data.coverage import Coverage
 from fastnn.data.new_rows import encode_rows
 from fastnn.errors import InputError, unknown
@@ -16,7 +17,7 @@ from fastnn.models.choice import choose
 from fastnn.models.extrapolation import mark_name, survey
 from fastnn.network import Network
 from fastnn.network.arrays import forward
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 from fastnn.store.sweep import Config
 
 if TYPE_CHECKING:
@@ -103,7 +104,7 @@ class Model:
 
 
 def model(
-    sweep: Sweep | str | os.PathLike[str],
+    sweep: SweepData | str | os.PathLike[str],
     *,
     config: Config | None = None,
     trial: int | None = None,
@@ -114,7 +115,7 @@ def model(
     Without validation rows, the training error decides. `config` narrows the choice to one
     configuration.
     """
-    sweep = sweep if isinstance(sweep, Sweep) else Sweep.open(sweep)
+    sweep = sweep if isinstance(sweep, SweepData) else SweepData.open(sweep)
     choice = choose(sweep, config, trial, best)
     by_config: dict[int, list[int]] = {}
     for number, chosen in sorted(choice.trials):
@@ -141,7 +142,7 @@ def model(
 
 
 def predict(
-    sweep: Sweep | str | os.PathLike[str],
+    sweep: SweepData | str | os.PathLike[str],
     data: Any,
     *,
     config: Config | None = None,

@@ -8,7 +8,7 @@ import math
 
 from fastnn.lanes import Lanes, Vector, at_least, fill, fma, kernel, select, sign
 from fastnn.lanes.elementary import LOG2_E, exp, largest_power, logistic_of_power, tanh_of_power
-from fastnn.lanes.faces import called_kernel, in_registers
+from fastnn.lanes.primitives import called_kernel, in_registers
 from fastnn.network.shape import LOGISTIC, RELU, SOFTMAX, SOFTSIGN, TANH
 
 

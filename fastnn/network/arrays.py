@@ -7,20 +7,20 @@ same kernels train the networks, so the numbers are those that a trial sees.
 from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from fastnn.array_types import Floats
 from fastnn.errors import InputError
 from fastnn.lanes import TILE, Lanes, Size, Vector, dot, fma, kernel, select
-from fastnn.lanes.faces import tail, unstack
+from fastnn.lanes.primitives import tail, unstack
 from fastnn.network.curvature import Rates, downhill_rate
 from fastnn.network.layers import differentiate_output, outputs_of, write_rows
 from fastnn.network.line import Line, draw_line, measure_on_line
-from fastnn.network.passes import inputs_of, measure, measure_tile, objective, sweep_rows
+from fastnn.network.passes import gradient_pass, inputs_of, measure, measure_tile, objective
 from fastnn.network.shape import Network, Shape, padded
 from fastnn.network.stacks import Evaluation, pass_fields, run_stack
 from fastnn.network.tables import prefixed, rows_fields
 
-Floats = NDArray[np.float64]
 ROWS_AT_ONCE = 1024
 
 
@@ -63,7 +63,7 @@ def _add_decay(run: _Loss) -> None:
 @kernel
 def _descend(run: _Descent) -> None:
     if run.descends:
-        sweep_rows(run.tiles, run.w, run.rows, run.downhill)
+        gradient_pass(run.tiles, run.w, run.rows, run.downhill)
     else:
         measure(run.tiles, run.w, run.rows)
     _add_decay(run)

@@ -7,7 +7,7 @@ backward through the layers just as the values do.
 from typing import Annotated
 
 from fastnn.lanes import Lanes, Scratch, Vector, clear, fill, fma, fold, kernel
-from fastnn.lanes.faces import Tiles, tail
+from fastnn.lanes.primitives import Tiles, tail
 from fastnn.network.activations import bend, times_derivative
 from fastnn.network.layers import (
     PER_UNIT,
@@ -18,7 +18,7 @@ from fastnn.network.layers import (
     outputs_of,
     weighted_sums,
 )
-from fastnn.network.passes import Pass, Rows, inputs_of, measure_tile
+from fastnn.network.passes import Pass, TiledRows, inputs_of, measure_tile
 from fastnn.network.shape import SOFTMAX
 
 
@@ -85,7 +85,7 @@ def _backward(
 
 @kernel
 def downhill_rate(
-    run: Pass, w: Vector, direction: Vector, rows: Rows, rates: Rates, out: Vector
+    run: Pass, w: Vector, direction: Vector, rows: TiledRows, rates: Rates, out: Vector
 ) -> None:
     """`out` becomes minus half the Hessian times `direction`."""
     net = run.net

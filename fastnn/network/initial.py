@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastnn.lanes import Lanes, Vector, dot, fill, fma, kernel, sqrt
 from fastnn.lanes.elementary import exp, log
-from fastnn.lanes.faces import RealArray, any_lane, mix, tail
+from fastnn.lanes.primitives import RealArray, any_lane, mix, tail
 from fastnn.network.layers import Net
 from fastnn.network.shape import LOGISTIC, RANGES, TANH, Network
 
@@ -16,7 +16,7 @@ INITIALISERS = ("uniform", "normal", "glorot", "nguyen-widrow", "given")
 UNIFORM, NORMAL, GLOROT, NGUYEN_WIDROW, GIVEN = range(len(INITIALISERS))
 
 
-class Scaling:
+class SpanFit:
     """What Nguyen and Widrow's weights are fitted to."""
 
     is_used: int
@@ -71,7 +71,7 @@ def _fit_to_spans(w: Vector, below: int, spans: RealArray, first: int, steepness
 
 @kernel
 def initialise(
-    net: Net, w: Vector, kind: int, scale: Lanes, scaling: Scaling, seed: int, trial: int
+    net: Net, w: Vector, kind: int, scale: Lanes, scaling: SpanFit, seed: int, trial: int
 ) -> None:
     key = mix(mix(seed, 0), trial)
     for k in range(net.n_weights):
@@ -100,7 +100,7 @@ def initialise(
 
 
 def spans(network: Network, x: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The table of `Scaling.spans`. An unbounded unit counts as spanning [-1, 1]."""
+    """The table of `SpanFit.spans`. An unbounded unit counts as spanning [-1, 1]."""
     reach = RANGES[network.activation]
     hidden = np.tile(reach if np.isfinite(reach).all() else (-1, 1), (sum(network.hidden), 1))
     low, high = np.vstack([np.column_stack([x.min(axis=0), x.max(axis=0)]), hidden]).T / 2

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from fastnn.lanes import Lanes, Scratch, Size, Vector, fill, fma, fold, kernel
 from fastnn.lanes.elementary import clamp
-from fastnn.lanes.faces import IntTuple, tail, two_fit, unstack
-from fastnn.lanes.frames import Static
+from fastnn.lanes.primitives import IntTuple, tail, two_fit, unstack
+from fastnn.lanes.structs import Static
 from fastnn.network.activations import activate, argument_form, times_derivative
 from fastnn.network.shape import SOFTMAX
 

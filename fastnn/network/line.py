@@ -4,19 +4,19 @@ from typing import Annotated
 
 from fastnn.lanes import TILE, Lanes, Scratch, Size, Vector, fma, kernel
 from fastnn.lanes.elementary import clamp
-from fastnn.lanes.faces import Tiles, tail
-from fastnn.lanes.frames import FromShape, Static
+from fastnn.lanes.primitives import Tiles, tail
+from fastnn.lanes.structs import FromShape, Static
 from fastnn.network.activations import activate, argument_form
-from fastnn.network.kept import MOST_KEPT
 from fastnn.network.layers import forward_above, kind_of, weighted_sums
 from fastnn.network.passes import (
     Pass,
-    Rows,
+    TiledRows,
     add_errors,
     begin_pass,
     cancelled,
     inputs_of,
 )
+from fastnn.network.saved_outputs import MOST_SAVED
 from fastnn.network.shape import Shape
 
 LEAST_INPUTS = 4
@@ -26,7 +26,7 @@ def kept_tiles(shape: Shape) -> int:
     """Zero where the sums are cheap anyway, or too many to keep."""
     inputs, units = shape.network.sizes[:2]
     tiles = shape.n_tiles * units
-    return 2 * tiles if inputs >= LEAST_INPUTS and tiles * TILE <= MOST_KEPT else 0
+    return 2 * tiles if inputs >= LEAST_INPUTS and tiles * TILE <= MOST_SAVED else 0
 
 
 class Line:
@@ -36,7 +36,7 @@ class Line:
 
 
 @kernel
-def draw_line(run: Pass, line: Line, w: Vector, direction: Vector, rows: Rows) -> None:
+def draw_line(run: Pass, line: Line, w: Vector, direction: Vector, rows: TiledRows) -> None:
     net, sums = run.net, line.sums
     scale = argument_form(kind_of(net, 0), net.slope)[0]
     for tile in range(rows.n_tiles * line.is_kept):
@@ -49,7 +49,7 @@ def draw_line(run: Pass, line: Line, w: Vector, direction: Vector, rows: Rows) -
 
 
 @kernel
-def measure_on_line(run: Pass, line: Line, t: Lanes, w: Vector, rows: Rows) -> None:
+def measure_on_line(run: Pass, line: Line, t: Lanes, w: Vector, rows: TiledRows) -> None:
     """After `draw_line`, on a line that is kept. `w` holds the weights above the first layer."""
     net, sums = run.net, line.sums
     limit = argument_form(kind_of(net, 0), net.slope)[1]

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastnn.lanes import Lanes, Scratch, Vector, clear, fill, fma, fold, kernel
 from fastnn.lanes.elementary import log
-from fastnn.lanes.faces import IntArray, SharedTiles, Tiles, fold_max, peek, tail
-from fastnn.lanes.frames import Static
+from fastnn.lanes.primitives import IntArray, SharedTiles, Tiles, fold_max, peek, tail
+from fastnn.lanes.structs import Static
 from fastnn.network.layers import (
     PER_UNIT,
     Net,
@@ -17,7 +17,7 @@ from fastnn.network.layers import (
 from fastnn.network.shape import SOFTMAX
 
 
-class Rows:
+class TiledRows:
     """Patterns in tiles. The last tile is padded with patterns whose `live` is 0."""
 
     x: SharedTiles
@@ -47,7 +47,7 @@ def cancelled(run: Pass) -> bool:
 
 
 @kernel
-def inputs_of(net: Net, rows: Rows, tile: int) -> Vector:
+def inputs_of(net: Net, rows: TiledRows, tile: int) -> Vector:
     return tail(rows.x, tile * net.n_inputs)
 
 
@@ -62,7 +62,7 @@ def objective(run: Pass) -> Lanes:
 
 
 @kernel
-def add_errors(run: Pass, z: Vector, rows: Rows, tile: int) -> None:
+def add_errors(run: Pass, z: Vector, rows: TiledRows, tile: int) -> None:
     """Add up the errors of a tile that has run forward. They stay in the outputs' `delta`."""
     net = run.net
     out, errors = outputs_of(net, z), outputs_of(net, run.delta)
@@ -82,13 +82,13 @@ def add_errors(run: Pass, z: Vector, rows: Rows, tile: int) -> None:
 
 
 @kernel
-def measure_tile(run: Pass, w: Vector, rows: Rows, tile: int) -> None:
+def measure_tile(run: Pass, w: Vector, rows: TiledRows, tile: int) -> None:
     forward(run.net, w, inputs_of(run.net, rows, tile), run.z)
     add_errors(run, run.z, rows, tile)
 
 
 @kernel
-def measure(run: Pass, w: Vector, rows: Rows) -> None:
+def measure(run: Pass, w: Vector, rows: TiledRows) -> None:
     begin_pass(run)
     for tile in range(rows.n_tiles):
         if cancelled(run):
@@ -97,7 +97,9 @@ def measure(run: Pass, w: Vector, rows: Rows) -> None:
 
 
 @kernel
-def sweep_keeping(run: Pass, w: Vector, rows: Rows, downhill: Vector, z: Vector, step: int) -> None:
+def gradient_pass_saving(
+    run: Pass, w: Vector, rows: TiledRows, downhill: Vector, z: Vector, step: int
+) -> None:
     """Measure the errors, and sum `H'e` into `downhill`. Tiles' outputs go `step` apart in `z`."""
     net = run.net
     begin_pass(run)
@@ -114,5 +116,5 @@ def sweep_keeping(run: Pass, w: Vector, rows: Rows, downhill: Vector, z: Vector,
 
 
 @kernel
-def sweep_rows(run: Pass, w: Vector, rows: Rows, downhill: Vector) -> None:
-    sweep_keeping(run, w, rows, downhill, run.z, 0)
+def gradient_pass(run: Pass, w: Vector, rows: TiledRows, downhill: Vector) -> None:
+    gradient_pass_saving(run, w, rows, downhill, run.z, 0)

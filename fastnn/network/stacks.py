@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastnn.lanes import Size, Vector, machine, processors
-from fastnn.lanes.frames import Format, Layout
-from fastnn.network.passes import Pass, Rows
+from fastnn.lanes.structs import Format, StructLayout
+from fastnn.network.passes import Pass, TiledRows
 from fastnn.network.shape import Shape
 from fastnn.network.tables import Shared, net_fields, prefixed
 
@@ -17,7 +17,7 @@ CHUNK_BYTES = 16 << 20
 
 class Evaluation:
     w: Annotated[Vector, Size(lambda shape: shape.n_weights)]
-    rows: Rows
+    rows: TiledRows
     tiles: Pass
 
 
@@ -31,7 +31,7 @@ def run_stack(
 ) -> list[NDArray[Any]]:
     """`inputs` and the results have a row for each lane; an input may be one row for all."""
     width = processors.current().register_lanes(shape.dtype)
-    layout = Layout(frame, shape, Format(shape.dtype, width, width))
+    layout = StructLayout(frame, shape, Format(shape.dtype, width, width))
     kernel = machine.load(body, frame, layout.form)
     table = layout.table(
         {k: v.ctypes.data if isinstance(v, np.ndarray) else v for k, v in shared.items()}

@@ -14,7 +14,7 @@ from fastnn.plots.fits import plot_fit
 from fastnn.plots.settings import plot_setting
 from fastnn.plots.style import Chart, styled
 from fastnn.plots.trial import plot_trial
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 from fastnn.store.sweep import Config
 
 _DRAW: dict[str, Callable[..., Chart]] = {
@@ -28,7 +28,9 @@ _DRAW: dict[str, Callable[..., Chart]] = {
 _OWNERS = {"trials": "learning", "target": "fit", "by": "setting", "panels": "setting"}
 
 
-def plot(subject: Sweep | Summary | Inspection, kind: str | None = None, **options: Any) -> Chart:
+def plot(
+    subject: SweepData | Summary | Inspection, kind: str | None = None, **options: Any
+) -> Chart:
     """A matplotlib figure of a sweep, or of what `fastnn.inspect` returned.
 
     A sweep takes `config` and, by kind, `trials` (learning), `target` (fit) or `by` (setting).

@@ -9,7 +9,7 @@ import numpy as np
 from fastnn.analysis.summary import Summary
 from fastnn.analysis.summary_tables import progress
 from fastnn.plots.style import COLOURS, GREY, Chart, add_legend, line_style, literal
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 
 MOST_DRAWN = 100
 _BACKGROUND = {"color": GREY, "linewidth": 0.7, "zorder": 1}
@@ -46,7 +46,7 @@ def config_key(summary: Summary, configs: Sequence[int]) -> Key:
     return make_key(summary["label"].tolist(), ranking.tolist())
 
 
-def finish(figure: Chart, sweep: Sweep, subject: str, key: Key | None = None) -> Chart:
+def finish(figure: Chart, sweep: SweepData, subject: str, key: Key | None = None) -> Chart:
     """Add the title, which says so if the sweep is unfinished, and the legend."""
     figure.suptitle("\n".join([f"{literal(sweep.dataset.name, 30)}: {subject}", *progress(sweep)]))
     if key:

@@ -14,7 +14,8 @@ from matplotlib.ticker import LogLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
 from fastnn.analysis.document import percent
-from fastnn.analysis.statistics import HUGE, Floats
+from fastnn.analysis.statistics import HUGE
+from fastnn.array_types import Floats
 from fastnn.engine import STATUS_NAMES
 from fastnn.plots.style import COLOURMAP, COLOURS, Chart, literal, new_figure, styled
 

@@ -12,13 +12,13 @@ from fastnn.errors import FastnnError
 from fastnn.plots.figures import plot
 from fastnn.plots.kinds import SWEEP_FIGURES, TRIAL_FIGURES
 from fastnn.plots.style import picture
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 from fastnn.store.files import DamagedFile
 
 _MOST_SETTINGS = 4
 
 
-def report(sweep: Sweep, path: Location, overwrite: bool = False) -> None:
+def report(sweep: SweepData, path: Location, overwrite: bool = False) -> None:
     """Write a sweep's summary, its figures, and an inspection of one trial."""
     page_path(path, overwrite)
     summary = Summary(sweep)

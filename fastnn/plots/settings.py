@@ -10,9 +10,9 @@ from matplotlib.ticker import MaxNLocator
 
 from fastnn.analysis.outcomes import has_goal
 from fastnn.analysis.settings import Axis, swept_setting
-from fastnn.analysis.statistics import Floats
 from fastnn.analysis.summary import Summary
 from fastnn.analysis.summary_tables import MEASURE_NAMES, part_name
+from fastnn.array_types import Floats
 from fastnn.errors import InputError
 from fastnn.plots.key import finish, make_key
 from fastnn.plots.outcomes import share_axis

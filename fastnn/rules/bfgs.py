@@ -9,7 +9,7 @@ This is the usual update, written as two symmetric ones. It is skipped unless `s
 """
 
 from fastnn.lanes import TILE, dot, fill, fma, kernel, select, sqrt
-from fastnn.lanes.faces import stack, tail, unstack
+from fastnn.lanes.primitives import stack, tail, unstack
 from fastnn.network import Shape
 from fastnn.rules import search
 from fastnn.rules.definition import PerWeight, Rule, Update, WorkPerWeight

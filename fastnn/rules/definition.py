@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 from fastnn.errors import InputError
 from fastnn.lanes import Lanes, Mask, Scratch, Vector, kernel
-from fastnn.lanes.faces import KERNEL_FUNCTIONS, Tiles
 from fastnn.lanes.fingerprint import fingerprint
-from fastnn.lanes.frames import fields
+from fastnn.lanes.primitives import KERNEL_FUNCTIONS, Tiles
 from fastnn.lanes.snapshot import Snapshot
+from fastnn.lanes.structs import fields
 from fastnn.network import Shape
 from fastnn.rules.parameters import Choice, Number, Parameter, Settings
 from fastnn.rules.trial import PER_WEIGHT, Trial, evaluate_gradient, loss_at_probe

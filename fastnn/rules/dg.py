@@ -15,12 +15,12 @@ from typing import Annotated, Any
 
 from fastnn.errors import InputError
 from fastnn.lanes import Lanes, Scratch, Size, Vector, at_least, at_most, clear, fill, fma, kernel
-from fastnn.lanes.faces import Tiles, tail
+from fastnn.lanes.primitives import Tiles, tail
 from fastnn.network import Shape
 from fastnn.network.activations import times_derivative
-from fastnn.network.kept import Kept, outputs_in
 from fastnn.network.layers import add_layer_gradient, forward, forward_above, outputs_of
 from fastnn.network.passes import add_errors, begin_pass, cancelled, inputs_of
+from fastnn.network.saved_outputs import SavedOutputs, outputs_in
 from fastnn.network.shape import LOGISTIC, RANGES
 from fastnn.rules.definition import Rule, Update
 from fastnn.rules.parameters import Choice, Depends, Positive, Settings
@@ -43,7 +43,7 @@ class Params:
 
 
 class State:
-    kept: Kept
+    kept: SavedOutputs
     """The step on the upper weights leaves the hidden units' outputs as they are."""
     output_slopes: Annotated[Tiles, Size(lambda shape: shape.n_outputs), Scratch]
 

@@ -16,8 +16,8 @@ import math
 from typing import Annotated
 
 from fastnn.lanes import TILE, Lanes, Scratch, Size, Vector, any_lane, fma, kernel, select, sqrt
-from fastnn.lanes.faces import scalar, stack, tail, unstack
 from fastnn.lanes.functions import long_dot
+from fastnn.lanes.primitives import scalar, stack, tail, unstack
 from fastnn.network import Shape
 from fastnn.network.shape import padded
 from fastnn.rules.definition import PerWeight, Rule, Update

@@ -8,8 +8,8 @@ meets each pair of inputs once, however many outputs there are.
 from typing import Annotated, Any
 
 from fastnn.lanes import TILE, Scratch, Size, Vector, fill, fma, kernel
-from fastnn.lanes.faces import stack, tail, unstack
-from fastnn.lanes.frames import FromShape, Static
+from fastnn.lanes.primitives import stack, tail, unstack
+from fastnn.lanes.structs import FromShape, Static
 from fastnn.network import Shape
 from fastnn.network.layers import Net
 from fastnn.network.passes import Pass, cancelled

@@ -6,7 +6,7 @@ kept as its *factors*: the inputs, every unit's output, and every unit's delta.
 """
 
 from fastnn.lanes import TILE, Vector, clear, fill, fma, kernel
-from fastnn.lanes.faces import stack, tail, unstack, untiled
+from fastnn.lanes.primitives import stack, tail, unstack, untiled
 from fastnn.network import Shape
 from fastnn.network.layers import (
     Net,

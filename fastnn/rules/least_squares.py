@@ -8,10 +8,10 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from fastnn.lanes import TILE, Lanes, Scratch, Size, Vector, any_lane, at_most, clear, copy, kernel
-from fastnn.lanes.faces import Tiles, fill, fma, select, stack, tail, unstack
-from fastnn.lanes.frames import FromShape, Static
+from fastnn.lanes.primitives import Tiles, fill, fma, select, stack, tail, unstack
+from fastnn.lanes.structs import FromShape, Static
 from fastnn.network import Shape
-from fastnn.network.passes import begin_pass, cancelled, sweep_keeping
+from fastnn.network.passes import begin_pass, cancelled, gradient_pass_saving
 from fastnn.network.shape import padded
 from fastnn.rules import gram, normal_equations
 from fastnn.rules.definition import Update, WorkPerWeight
@@ -79,7 +79,7 @@ def evaluate_residuals(at: Trial, p: Any, s: Any) -> None:
             gram.combine_rows(at, linear.factors, linear.order, linear.errors, at.downhill)
     else:
         kept = linear.chunk.kept
-        sweep_keeping(at.tiles, at.w, at.train, at.downhill, kept.z, kept.step)
+        gradient_pass_saving(at.tiles, at.w, at.train, at.downhill, kept.z, kept.step)
     add_decay(at, at.decay, at.w, at.downhill)
     at.loss = with_decay(at, at.w)
     check_gradient(at)

@@ -11,7 +11,7 @@ Hagan, 1997).
 from typing import Annotated
 
 from fastnn.lanes import Lanes, Mask, any_lane, at_least, at_most, copy, dot, fill, kernel, only
-from fastnn.lanes.faces import active, select
+from fastnn.lanes.primitives import active, select
 from fastnn.network import Shape
 from fastnn.rules.definition import Rule, Update
 from fastnn.rules.least_squares import (

@@ -6,12 +6,12 @@ The chunk holds each weight's column in one piece, output after output.
 from typing import Annotated
 
 from fastnn.lanes import TILE, Scratch, Size, Vector, clear, kernel
-from fastnn.lanes.faces import tail
-from fastnn.lanes.frames import FromShape, Static
+from fastnn.lanes.primitives import tail
+from fastnn.lanes.structs import FromShape, Static
 from fastnn.network import Shape
-from fastnn.network.kept import Kept, outputs_in
 from fastnn.network.layers import differentiate_output, forward, write_rows
 from fastnn.network.passes import cancelled, inputs_of
+from fastnn.network.saved_outputs import SavedOutputs, outputs_in
 from fastnn.network.shape import padded
 from fastnn.rules import first_layer
 from fastnn.rules.first_layer import FirstLayer, chunk_tiles
@@ -29,7 +29,7 @@ class Chunk:
     apart: Annotated[Static, FromShape(_column_length)]
     columns: Annotated[Vector, Scratch, Size(lambda s: _column_length(s) * padded(s.n_weights))]
     first_layer: FirstLayer
-    kept: Kept
+    kept: SavedOutputs
 
 
 def cost(shape: Shape) -> float:

@@ -7,7 +7,7 @@ Levenberg-Marquardt, sets the step without a line search. A rejected step is an 
 from typing import Annotated
 
 from fastnn.lanes import Lanes, any_lane, dot, fill, fma, is_finite, kernel, only, select
-from fastnn.lanes.faces import at_least, sqrt
+from fastnn.lanes.primitives import at_least, sqrt
 from fastnn.rules.definition import PerWeight, Rule, Update, WorkPerWeight
 from fastnn.rules.parameters import Depends, Descent, Positive
 from fastnn.rules.trial import STALLED, Trial, check_gradient, end_trial, gradient_at

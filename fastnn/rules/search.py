@@ -8,7 +8,7 @@ import math
 from typing import Annotated, Any
 
 from fastnn.lanes import Lanes, Mask, any_lane, at_most, fill, fma, is_finite, kernel, only, select
-from fastnn.lanes.faces import active
+from fastnn.lanes.primitives import active
 from fastnn.network import Shape
 from fastnn.network.line import Line, draw_line, kept_tiles, measure_on_line
 from fastnn.rules.definition import PerWeight

@@ -4,17 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from fastnn.array_types import Floats
 from fastnn.errors import InputError
 from fastnn.lanes import Lanes, fill, kernel, machine, select
-from fastnn.lanes.frames import Format, Layout
+from fastnn.lanes.structs import Format, StructLayout
 from fastnn.network import Network
 from fastnn.network.arrays import section
 from fastnn.rules import cg
 from fastnn.rules.search import Search, SearchParams, advance, begin_search
 
-Floats = NDArray[np.float64]
 LIMITS = ("alpha0", "alpha_solv", "alpha_ceil")
 
 
@@ -46,7 +46,7 @@ def v_search(phi: Callable[[float], float], **limits: float) -> LineSearch:
     """Minimise `phi` from 0. `alpha0`, `alpha_solv` and `alpha_ceil` default as for `cg`."""
     if not (limits.keys() <= set(LIMITS) and all(0 < value < np.inf for value in limits.values())):
         raise InputError(f"the line search takes {', '.join(LIMITS)}, each in (0, inf): {limits}")
-    layout = Layout(_Stepper, None, Format("float64", 1, 1))
+    layout = StructLayout(_Stepper, None, Format("float64", 1, 1))
     take_in, memory = machine.load(_take_in, _Stepper, layout.form), layout.allocate(1)
     field = {path: layout.view(memory, path).ravel() for path in layout.offsets}
     for name in LIMITS:

@@ -7,7 +7,7 @@ column of it is a tile.
 from typing import Annotated
 
 from fastnn.lanes import TILE, Lanes, Size, Vector, clear, fill, fma, fold, kernel
-from fastnn.lanes.faces import stack, tail, two_fit, unstack
+from fastnn.lanes.primitives import stack, tail, two_fit, unstack
 from fastnn.network.shape import padded
 
 

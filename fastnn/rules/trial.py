@@ -6,8 +6,8 @@ Every whole pass over the training rows goes through here and is counted.
 from typing import Annotated, Any
 
 from fastnn.lanes import Ints, Lanes, Mask, Scratch, Size, Vector, any_lane, dot, fma, kernel
-from fastnn.lanes.faces import fill, only, select
-from fastnn.lanes.frames import Static
+from fastnn.lanes.primitives import fill, only, select
+from fastnn.lanes.structs import Static
 from fastnn.network.layers import (
     Units,
     backpropagate,
@@ -16,7 +16,7 @@ from fastnn.network.layers import (
     outputs_of,
     write_rows,
 )
-from fastnn.network.passes import Pass, Rows, measure, objective, sweep_rows
+from fastnn.network.passes import Pass, TiledRows, gradient_pass, measure, objective
 from fastnn.network.shape import padded
 
 PENDING, CONVERGED, CAPPED, DIVERGED, STALLED, EARLY_STOPPED = range(6)
@@ -50,7 +50,7 @@ class Trial:
     gradient_passes: Ints
     jacobian_passes: Ints
     verdict: Ints
-    train: Rows
+    train: TiledRows
     tiles: Pass
     pattern: Pattern
 
@@ -94,7 +94,7 @@ def loss_at_probe(at: Trial, p: Any, s: Any) -> Lanes:
 def gradient_at(at: Trial, w: Vector, downhill: Vector) -> Lanes:
     """Fill `downhill`, which must be scratch, and return the loss."""
     at.gradient_passes += 1
-    sweep_rows(at.tiles, w, at.train, downhill)
+    gradient_pass(at.tiles, w, at.train, downhill)
     add_decay(at, at.decay, w, downhill)
     return with_decay(at, w)
 

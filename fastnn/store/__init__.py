@@ -2,7 +2,7 @@
 
 from fastnn.store.files import DamagedFile
 from fastnn.store.layout import FORMAT_VERSION
-from fastnn.store.sweep import Sweep
+from fastnn.store.sweep import SweepData
 from fastnn.store.trajectories import Trajectory
 
-__all__ = ["FORMAT_VERSION", "DamagedFile", "Sweep", "Trajectory"]
+__all__ = ["FORMAT_VERSION", "DamagedFile", "SweepData", "Trajectory"]

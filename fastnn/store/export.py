@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fastnn.network import Network
-from fastnn.store.sweep import Sweep, Trials
+from fastnn.store.sweep import SweepData, Trials
 from fastnn.store.trajectories import Trajectory
 
 _CELLS_AT_ONCE = 1_000_000
@@ -19,7 +19,9 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if is_formula else cell
 
 
-def write_trials(sweep: Sweep, file: TextIO, configs: Sequence[int], weights: bool = False) -> None:
+def write_trials(
+    sweep: SweepData, file: TextIO, configs: Sequence[int], weights: bool = False
+) -> None:
     """One line for each finished trial, with its configuration's settings."""
     names = _weight_names(sweep, configs) if weights else []
 
@@ -41,7 +43,7 @@ def write_trials(sweep: Sweep, file: TextIO, configs: Sequence[int], weights: bo
 
 
 def write_trajectories(
-    sweep: Sweep,
+    sweep: SweepData,
     file: TextIO,
     configs: Sequence[int],
     trials: Trials | None = None,
@@ -86,7 +88,9 @@ def write_frames(file: TextIO, frames: Iterable[pd.DataFrame]) -> None:
         frame.to_csv(file, header=header, index=False, lineterminator="\n")
 
 
-def _spans(sweep: Sweep, configs: Sequence[int], rows: int) -> Iterator[list[tuple[int, int, int]]]:
+def _spans(
+    sweep: SweepData, configs: Sequence[int], rows: int
+) -> Iterator[list[tuple[int, int, int]]]:
     """The finished trials in lots of about `rows`; one empty lot if there are none."""
     spans, size = [(configs[0], 0, 0)], 0
     for config in configs:
@@ -116,13 +120,13 @@ def _names(network: Network) -> list[str]:
     return [f"w_{layer}_{unit}_{source}" for layer, unit, source in coordinates]
 
 
-def _weight_names(sweep: Sweep, configs: Sequence[int]) -> list[str]:
+def _weight_names(sweep: SweepData, configs: Sequence[int]) -> list[str]:
     """Every weight that any of the configurations has, by layer, unit and source."""
     networks = np.unique(sweep.configs["network"][list(configs)])
     names = {name for number in networks for name in _names(sweep.networks[number])}
     return sorted(names, key=lambda name: tuple(map(int, name.split("_")[1:])))
 
 
-def _weights(sweep: Sweep, config: int, rows: np.ndarray, names: list[str]) -> pd.DataFrame:
+def _weights(sweep: SweepData, config: int, rows: np.ndarray, names: list[str]) -> pd.DataFrame:
     own = _names(sweep.networks[sweep.configs["network"][config]])
     return pd.DataFrame(rows, columns=own).reindex(columns=names).astype(rows.dtype)

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.array_types import Integers
 from fastnn.engine import Results
-from fastnn.store.header import Integers
 from fastnn.store.layout import PIECE_BYTES, runs
 from fastnn.store.stored import Stored
 from fastnn.store.trajectories import StepReader

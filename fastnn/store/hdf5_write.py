@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from fastnn.store.files import Cursor, Image
 from fastnn.store.header import Header
-from fastnn.store.layout import FORMAT_VERSION, PAGE_BYTES, Array, Layout, group_name
+from fastnn.store.layout import FORMAT_VERSION, PAGE_BYTES, ArraySpec, FileLayout, group_name
 from fastnn.store.notes import notes
 
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable.{:10d}"
@@ -35,7 +35,7 @@ def header_image(header: Header) -> Image:
     return image
 
 
-def plan_offsets(layout: Layout) -> dict[str, int]:
+def plan_offsets(layout: FileLayout) -> dict[str, int]:
     """Where the finished file will have each array whose place does not hang on the results."""
     with _new_file() as (file, _):
         return {
@@ -45,7 +45,7 @@ def plan_offsets(layout: Layout) -> dict[str, int]:
 
 
 def sweep_image(
-    layout: Layout, lengths: dict[str, int], crcs: dict[str, list[int]], seconds: NDArray[Any]
+    layout: FileLayout, lengths: dict[str, int], crcs: dict[str, list[int]], seconds: NDArray[Any]
 ) -> tuple[Image, dict[str, int]]:
     """The finished file's structure, and the offset of each hole in it."""
     header = layout.header
@@ -86,7 +86,7 @@ def column_path(name: str) -> str:
     return f"setting_{name}" if taken or (notes(name) and not ours) else name
 
 
-def _placed_first(layout: Layout) -> dict[str, int]:
+def _placed_first(layout: FileLayout) -> dict[str, int]:
     """The arrays of known size, then the widest ragged one, which can grow at the file's end."""
     placed = {name: 0 for name, array in layout.arrays.items() if not array.is_ragged}
     last = f"{group_name(0)}/{list(layout.step_names.values())[-1]}"
@@ -110,7 +110,7 @@ def _require_group(file: h5py.File, name: str) -> None:
         file.create_group(group, track_order=True)
 
 
-def _allocate(file: h5py.File, name: str, array: Array, steps: int) -> h5py.Dataset:
+def _allocate(file: h5py.File, name: str, array: ArraySpec, steps: int) -> h5py.Dataset:
     _require_group(file, name)
     plist = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     plist.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)

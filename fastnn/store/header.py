@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.array_types import Integers
 from fastnn.data import Dataset
 from fastnn.engine import NUMERICS_VERSION
 from fastnn.experiment import Experiment, SweepOptions
 from fastnn.network import Network
 from fastnn.version import __version__
-
-Integers = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)

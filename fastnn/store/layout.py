@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.array_types import Integers
 from fastnn.engine import Results
 from fastnn.engine.results import STATUS_NAMES
-from fastnn.store.header import Header, Integers
+from fastnn.store.header import Header
 
 FORMAT_VERSION = 2
 PAGE_BYTES = 1 << 16
@@ -31,7 +32,7 @@ Write = tuple[str, int, NDArray[Any]]
 
 
 @dataclass(frozen=True)
-class Array:
+class ArraySpec:
     dtype: np.dtype[Any]
     axes: dict[str, int]
     """Lengths by dimension. That of `step` is unknown until the end, and 0 here."""
@@ -64,7 +65,7 @@ class Array:
         return np.empty((rows, *self.row_shape), self.dtype)
 
 
-class Layout:
+class FileLayout:
     def __init__(self, header: Header) -> None:
         self.header = header
         self.value_names = (*header.value_types, "epochs_to_goal")
@@ -74,7 +75,7 @@ class Layout:
             self.step_names["validation_loss"] = "validation_loss_history"
         if header.options.record_what == "weights":
             self.step_names["weights"] = "weight_history"
-        self.arrays: dict[str, Array] = {}
+        self.arrays: dict[str, ArraySpec] = {}
         grid = {"config": header.n_configs, "trial": header.trials}
         self._add("trial", "int64", trial=header.trials)
         for name in self.value_names:
@@ -83,7 +84,7 @@ class Layout:
             self._add_network(number)
 
     def _add(self, name: str, dtype: str, **axes: int) -> None:
-        self.arrays[name] = Array(np.dtype(dtype).newbyteorder("<"), axes)
+        self.arrays[name] = ArraySpec(np.dtype(dtype).newbyteorder("<"), axes)
 
     def _add_network(self, number: int) -> None:
         header, group = self.header, group_name(number)

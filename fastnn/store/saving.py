@@ -18,7 +18,7 @@ from fastnn.store.differences import differences
 from fastnn.store.extending import weave
 from fastnn.store.hdf5_read import Finished
 from fastnn.store.header import Header
-from fastnn.store.layout import Layout
+from fastnn.store.layout import FileLayout
 from fastnn.store.replaying import confirm_plugins
 from fastnn.store.shortening import settle, shorten
 from fastnn.store.stored import Stored
@@ -80,7 +80,7 @@ def resumed_header(path: Path) -> Header | None:
 
 def require_space(header: Header, path: Path) -> None:
     """What an unfinished sweep holds at `path` counts as free, since a new one clears it."""
-    needed, folder = Layout(header).least_bytes, folder_of(path)
+    needed, folder = FileLayout(header).least_bytes, folder_of(path)
     reclaimed = sum(file.stat().st_blocks * 512 for file in folder.glob("*"))
     free = shutil.disk_usage(folder.parent).free + reclaimed
     if needed > free:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.array_types import Integers
 from fastnn.engine import Results
 from fastnn.errors import InputError
-from fastnn.store.header import Header, Integers
-from fastnn.store.layout import Layout
+from fastnn.store.header import Header
+from fastnn.store.layout import FileLayout
 
 PROGRESS = np.dtype([("config", "<i8"), ("done", "<i8"), ("seconds", "<f8")])
 
@@ -21,7 +22,7 @@ class Stored(ABC):
 
     def __init__(self, header: Header) -> None:
         self.header = header
-        self.layout = Layout(header)
+        self.layout = FileLayout(header)
         self.done: Integers = np.zeros(header.n_configs, np.int64)
         self.seconds = np.zeros(header.n_configs)
 
@@ -67,7 +68,7 @@ class Stored(ABC):
 
 
 def require_memory(header: Header) -> None:
-    needed = Layout(header).least_bytes
+    needed = FileLayout(header).least_bytes
     if needed > os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2:
         raise InputError(
             f"the results would take at least {needed / 1e9:,.1f} GB, over half of this "

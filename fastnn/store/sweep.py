@@ -30,7 +30,7 @@ Config = int | np.integer | str
 Trials = Sequence[int] | NDArray[np.integer]
 
 
-class Sweep:
+class SweepData:
     """Finished, running or cut short. Of each configuration, the first `done` trials are in."""
 
     def __init__(self, stores: list[Stored], path: Path | None = None, plugin: Any = ()) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.store.header import Integers
+from fastnn.array_types import Integers
 from fastnn.store.layout import PIECE_BYTES
 from fastnn.store.stored import Stored
 

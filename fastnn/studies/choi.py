@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from fastnn.analysis.document import Block, Heading, Table, percent
-from fastnn.analysis.statistics import Floats
+from fastnn.analysis.document import Block, Heading, TextTable, percent
 from fastnn.analysis.summary import Summary, summarize
 from fastnn.analysis.summary_tables import settings_table
 from fastnn.api import sweep
+from fastnn.array_types import Floats
 from fastnn.plots.figures import plot
 from fastnn.plots.settings import Panel, success_panel
 from fastnn.plots.style import picture
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 from fastnn.studies.claims import Claim, Reproduction
 
 SETTINGS: dict[str, Any] = {
@@ -140,7 +140,7 @@ def _faster(problem: str, summary: Summary) -> Claim:
     )
 
 
-def _mean_mse(result: Sweep) -> Floats:
+def _mean_mse(result: SweepData) -> Floats:
     return result.values("train_sse").mean(axis=1) / result.dataset.y.size
 
 
@@ -156,8 +156,8 @@ def _figure(problem: str, summary: Summary) -> Block:
     return picture(figure, "Convergence, epochs, final error and time against the hidden units.")
 
 
-def _controls(summary: Summary) -> Table:
+def _controls(summary: Summary) -> TextTable:
     rules, sizes = CONTROLS["rule"], CONTROLS["hidden"].split(",")
     counts = summary["converged"].reshape(len(sizes), len(rules)).astype(str).tolist()
     columns = {"rule": rules} | {f"{n} units": row for n, row in zip(sizes, counts, strict=True)}
-    return Table(f"Trials converged, of {summary.sweep.trials}", columns, ("rule",))
+    return TextTable(f"Trials converged, of {summary.sweep.trials}", columns, ("rule",))

@@ -8,12 +8,12 @@ from fastnn.analysis.document import (
     Document,
     Heading,
     Location,
-    Table,
+    TextTable,
     figures,
     percent,
     write_page,
 )
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Reproduction(Document):
     fitted: dict[str, str]
     """Settings that the paper does not give, and their values here."""
     claims: list[Claim]
-    sweeps: Mapping[str, Sweep]
+    sweeps: Mapping[str, SweepData]
     evidence: Callable[[], list[Block]]
 
     def blocks(self) -> list[Block]:
@@ -66,9 +66,9 @@ class Reproduction(Document):
             return "No setting is fitted."
         title = "Fitted: not in the paper, but found by searching until its figures appeared"
         columns = {"setting": list(self.fitted), "value": list(self.fitted.values())}
-        return Table(title, columns, tuple(columns))
+        return TextTable(title, columns, tuple(columns))
 
-    def _claims(self, with_tests: bool) -> Table:
+    def _claims(self, with_tests: bool) -> TextTable:
         columns = {
             "claim": [claim.name for claim in self.claims],
             "paper": [claim.paper for claim in self.claims],
@@ -78,4 +78,4 @@ class Reproduction(Document):
         }
         if not with_tests:
             del columns["test"]
-        return Table("The paper beside this run", columns, tuple(columns))
+        return TextTable("The paper beside this run", columns, tuple(columns))

@@ -15,7 +15,7 @@ from fastnn.experiment.toml import SETTINGS
 from fastnn.outputs import checked_output, whole_file
 from fastnn.plots.style import FORMATS, picture_path, write_picture
 from fastnn.progress import ProgressBar, is_watched
-from fastnn.studies.map_axes import Axis, parse_axes
+from fastnn.studies.map_axes import MapAxis, parse_axes
 from fastnn.studies.map_file import write_map
 from fastnn.studies.map_points import Points
 from fastnn.studies.map_result import Map, checked_show
@@ -92,7 +92,7 @@ def _check_start(experiment: Experiment, trial: int) -> None:
         raise InputError(f"--trial must be a whole number from 0 to {count - 1:,}, not {trial!r}")
 
 
-def _settings(experiment: Experiment, axes: tuple[Axis, Axis], trial: int) -> dict[str, Any]:
+def _settings(experiment: Experiment, axes: tuple[MapAxis, MapAxis], trial: int) -> dict[str, Any]:
     """What every point shares."""
     options, configuration = experiment.options, experiment.configuration(0)
     batch, names = experiment.batches[0], [axis.name for axis in axes]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastnn.analysis.statistics import Floats
 from fastnn.analysis.surface import weight_name
+from fastnn.array_types import Floats
 from fastnn.errors import InputError, unknown
 from fastnn.experiment import Configuration
 from fastnn.experiment.grids import number_text, numbers
@@ -21,7 +21,7 @@ _RANGE = re.compile(r"([^,/]+\.\.[^,/]+)(?:/(\d{0,18})(log)?)?")
 
 
 @dataclass(frozen=True, eq=False)
-class Axis:
+class MapAxis:
     name: str
     """A parameter, `slope`, or `w` and a weight's position in the weight vector."""
     label: str
@@ -45,7 +45,7 @@ def weight_of(name: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def parse_axes(x: str, y: str, size: int, configuration: Configuration) -> tuple[Axis, Axis]:
+def parse_axes(x: str, y: str, size: int, configuration: Configuration) -> tuple[MapAxis, MapAxis]:
     """`size` is the count of an axis that gives none."""
     if size not in range(2, MAX_COUNT + 1):
         raise InputError(f"--size must be a whole number from 2 to {MAX_COUNT:,}, not {size!r}")
@@ -60,7 +60,7 @@ def parse_axes(x: str, y: str, size: int, configuration: Configuration) -> tuple
     return across, up
 
 
-def _parse(flag: str, spec: str, size: int, configuration: Configuration) -> Axis:
+def _parse(flag: str, spec: str, size: int, configuration: Configuration) -> MapAxis:
     name, _, text = (part.strip() for part in str(spec).partition("="))
     network, weight = configuration.network, weight_of(name)
     if weight is None:
@@ -92,7 +92,7 @@ def _parse(flag: str, spec: str, size: int, configuration: Configuration) -> Axi
         )
     for value in values[~parameter.allows(values)]:
         raise InputError(f"{flag} {name} must be in {parameter.legal}, not {value:g}")
-    return Axis(name, label, values, bool(scale))
+    return MapAxis(name, label, values, bool(scale))
 
 
 def _parameter(flag: str, name: str, configuration: Configuration) -> Number:

@@ -15,7 +15,7 @@ from fastnn.outputs import user_path
 from fastnn.store import DamagedFile
 from fastnn.store.files import Cursor, Disk, Image
 from fastnn.store.notes import notes
-from fastnn.studies.map_axes import Axis
+from fastnn.studies.map_axes import MapAxis
 from fastnn.studies.map_result import Map
 from fastnn.version import __version__
 
@@ -104,7 +104,7 @@ def _read(file: h5py.File, path: Path) -> Map:
         )
     described: dict[str, Any] = json.loads(file.attrs["map"])
     axes = {
-        key: Axis(name, label, _checked(file[key]), logarithmic)
+        key: MapAxis(name, label, _checked(file[key]), logarithmic)
         for key, (name, label, logarithmic) in described["axes"].items()
     }
     values = {name: _checked(file[name]) for name in described["values"]}

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.array_types import Floats, Integers
 from fastnn.engine import Execution, run_work
-from fastnn.engine.batch import PASS_NAMES, Batch, Floats, Integers, Recording, Work
+from fastnn.engine.batch import PASS_NAMES, Batch, Recording, Work
 from fastnn.experiment import Experiment, build
 from fastnn.network.initial import GIVEN
 from fastnn.rules.parameters import Number
-from fastnn.studies.map_axes import Axis
+from fastnn.studies.map_axes import MapAxis
 
 Mask = NDArray[np.bool_]
 
@@ -30,7 +31,7 @@ class GridStarts:
     """
 
     start: Floats
-    axes: tuple[Axis, ...]
+    axes: tuple[MapAxis, ...]
 
     def __getitem__(self, rows: Integers | slice) -> Floats:
         trials = np.r_[rows]
@@ -44,7 +45,7 @@ class GridStarts:
 class Points:
     """The grid, numbered row by row. Every point begins as trial `trial` of the experiment."""
 
-    def __init__(self, experiment: Experiment, x: Axis, y: Axis, trial: int) -> None:
+    def __init__(self, experiment: Experiment, x: MapAxis, y: MapAxis, trial: int) -> None:
         (batch,) = experiment.batches
         self._batch = replace(batch, recording=Recording())
         self._axes, self._trial = (x, y), trial
@@ -68,7 +69,7 @@ class Points:
         options = replace(experiment.options, rule=rule, record="none")
         return build(experiment.dataset, options, experiment.starts).batches[0]
 
-    def _kinds(self, axis: Axis) -> list[Mask]:
+    def _kinds(self, axis: MapAxis) -> list[Mask]:
         """The axis's values in groups, each of which may need a kernel of its own."""
         parameter = self._batch.rule.parameters.get(axis.name)
         special = parameter.special if isinstance(parameter, Number) else None

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.analysis.document import Block, Document, Table, figures, percent
+from fastnn.analysis.document import Block, Document, TextTable, figures, percent
 from fastnn.analysis.outcomes import error_name
-from fastnn.analysis.statistics import Floats
+from fastnn.array_types import Floats
 from fastnn.engine import STATUS_NAMES
 from fastnn.errors import InputError, unknown
-from fastnn.studies.map_axes import Axis
+from fastnn.studies.map_axes import MapAxis
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,8 +23,8 @@ SHOWN = ("epochs", "passes", "error", "status")
 class Map(Document):
     """One trial at each point of a grid. `map["epochs"][i, j]` is at `y.values[i], x.values[j]`."""
 
-    x: Axis
-    y: Axis
+    x: MapAxis
+    y: MapAxis
     values: dict[str, NDArray[Any]]
     start: Floats
     """The initial weights, but for those that are axes."""
@@ -72,7 +72,7 @@ class Map(Document):
                 row = (status, f"{len(epochs):,}", share, figures(float(np.median(epochs))))
                 for cells, cell in zip(columns.values(), row, strict=True):
                     cells.append(cell)
-        return [*self.caption(), Table(f"x {self.x}, y {self.y}", columns, words=("outcome",))]
+        return [*self.caption(), TextTable(f"x {self.x}, y {self.y}", columns, words=("outcome",))]
 
     def plot(self, show: str | None = None) -> "Figure":
         """Colour by `epochs` or `passes` to the goal, by final `error`, or by `status`."""

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastnn.analysis.document import Block, Heading, Table, fixed
+from fastnn.analysis.document import Block, Heading, TextTable, fixed
 from fastnn.analysis.summary import Summary, summarize
 from fastnn.api import sweep
 from fastnn.plots.figures import plot
@@ -131,10 +131,10 @@ def table_claims(summary: Summary) -> list[Claim]:
     ]
 
 
-def _beside_paper(summary: Summary) -> Table:
+def _beside_paper(summary: Summary) -> TextTable:
     ours = summary.columns | {"traps": summary["trials"] - summary["converged"]}
     columns = {"rule": list(PAPER)}
     for name, decimals in {"mean": 1, "min": 0, "max": 0, "variance": 1, "traps": 0}.items():
         columns[f"{name}\npaper"] = [fixed(getattr(row, name), decimals) for row in PAPER.values()]
         columns[f"{name}\nours"] = [fixed(value, decimals) for value in ours[name]]
-    return Table("Epochs to the goal", columns, ("rule",))
+    return TextTable("Epochs to the goal", columns, ("rule",))

@@ -5,14 +5,15 @@ from collections import Counter
 import numpy as np
 
 from fastnn.analysis import curvature, sections
-from fastnn.analysis.document import Block, Table, figures, fixed, percent
+from fastnn.analysis.document import Block, TextTable, figures, fixed, percent
 from fastnn.analysis.inspection import inspect, objective_of
 from fastnn.analysis.outcomes import CONVERGED
-from fastnn.analysis.statistics import Floats, ratio
+from fastnn.analysis.statistics import ratio
 from fastnn.analysis.walk import Walk
+from fastnn.array_types import Floats
 from fastnn.plots.figures import plot
 from fastnn.plots.style import picture
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 from fastnn.studies.claims import Claim
 
 BP, CG, STEEPEST, H2, HINF = range(5)
@@ -24,7 +25,7 @@ _FIGURES = {sections.FLAT: 4, sections.NO_MINIMUM: 5, sections.SEVERAL_MINIMA: 6
 class Lines:
     """The kind of every line along which `cg` stepped, in its first trials."""
 
-    def __init__(self, sweep: Sweep) -> None:
+    def __init__(self, sweep: SweepData) -> None:
         self._sweep = sweep
         self._trials = min(_TRIALS_SEARCHED, sweep.trials)
         self._found: dict[str, list[tuple[int, int]]] = {kind: [] for kind in sections.KINDS}
@@ -65,7 +66,7 @@ class Lines:
 class WorstCase:
     """`cg` from the start that takes `h2` longest."""
 
-    def __init__(self, sweep: Sweep) -> None:
+    def __init__(self, sweep: SweepData) -> None:
         self._sweep = sweep
         self._pair = inspect(sweep, "slowest", [H2, CG])
         self._h2, self._cg = self._pair.walks
@@ -183,7 +184,7 @@ def _reversals(walk: Walk) -> tuple[float, float]:
     return float(crossed.mean()), float(turned.mean())
 
 
-def traps(sweep: Sweep) -> Block:
+def traps(sweep: SweepData) -> Block:
     """Whether the trials that never converge are held by the plateau's saddle, at SSE 1."""
     ends: Counter[tuple[str, str, str]] = Counter()
     for config in (CG, STEEPEST):
@@ -196,4 +197,6 @@ def traps(sweep: Sweep) -> Block:
         return "No trial was trapped."
     rows = [(*end, str(count)) for end, count in sorted(ends.items())]
     columns = dict(zip(("rule", "SSE", "shape", "trials"), zip(*rows, strict=True), strict=True))
-    return Table("Final error and curvature. The plateau is at SSE 1.", columns, ("rule", "shape"))
+    return TextTable(
+        "Final error and curvature. The plateau is at SSE 1.", columns, ("rule", "shape")
+    )

@@ -4,7 +4,7 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-from fastnn.api import Job, plan
+from fastnn.api import SweepPlan, plan
 from fastnn.errors import FastnnError, InputError, Unsaved, unknown
 from fastnn.experiment import Experiment, SweepOptions, build
 from fastnn.experiment.toml import SETTINGS, is_experiment_file, read_experiment
@@ -87,7 +87,7 @@ def contest(
     )
 
 
-def _plan(problem: Any, settings: dict[str, Any]) -> tuple[Job, list[Space], bool]:
+def _plan(problem: Any, settings: dict[str, Any]) -> tuple[SweepPlan, list[Space], bool]:
     """Check everything, so that no mistake waits for the end of the search."""
     if "resume" in settings:
         raise unknown("option", "resume", ["criterion", "budget", *TUNE_SETTINGS])
@@ -119,7 +119,7 @@ def _plan(problem: Any, settings: dict[str, Any]) -> tuple[Job, list[Space], boo
     return job, spaces, "trials" in given
 
 
-def _require_room(job: Job, spaces: list[Space]) -> None:
+def _require_room(job: SweepPlan, spaces: list[Space]) -> None:
     """For the winners' sweep, which is as large as a sweep of the contestants' defaults."""
     rules = tuple(dict.fromkeys(space.spec({}) for space in spaces))
     experiment = build(job.experiment.dataset, replace(job.experiment.options, rule=rules))

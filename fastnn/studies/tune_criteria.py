@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.analysis.outcomes import CONVERGED, usable_errors
-from fastnn.analysis.statistics import CONFIDENCE, Floats, Z, cost_per_success, wilson_interval
+from fastnn.analysis.statistics import CONFIDENCE, Z, cost_per_success, wilson_interval
+from fastnn.array_types import Floats
 from fastnn.engine.batch import PASS_NAMES, Stopping
 from fastnn.errors import InputError, unknown
 from fastnn.experiment import Experiment

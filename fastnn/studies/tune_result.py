@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastnn.analysis.document import MISSING, Block, Document, Table, counted, figures, percent
+from fastnn.analysis.document import MISSING, Block, Document, TextTable, counted, figures, percent
 from fastnn.experiment import Experiment
-from fastnn.store import Sweep
+from fastnn.store import SweepData
 from fastnn.studies.tune_criteria import CRITERIA, Criterion, Error
 from fastnn.studies.tune_search import Found
 from fastnn.studies.tune_space import Space
@@ -39,7 +39,7 @@ class Tuning(Document):
     """`winners` is in order of merit, and `sweep` holds their trials from the fresh starts."""
 
     def __init__(
-        self, experiment: Experiment, sweep: Sweep, criterion: Criterion, budget: int,
+        self, experiment: Experiment, sweep: SweepData, criterion: Criterion, budget: int,
         searches: list[tuple[Space, Found]],
     ) -> None:  # fmt: skip
         self.sweep, self.criterion, self.budget = sweep, criterion, budget
@@ -108,7 +108,7 @@ class Tuning(Document):
             *self._remarks(),
         ]
 
-    def _ranking(self) -> Table:
+    def _ranking(self) -> TextTable:
         winners, text = self.winners, percent if self.criterion.name == "success" else figures
         columns: dict[str, Any] = {
             "rank": [str(rank) for rank in range(1, len(winners) + 1)],
@@ -129,9 +129,9 @@ class Tuning(Document):
         seconds = self.sweep.seconds[[winner.config for winner in winners]]
         columns["CPU ms a trial"] = [figures(1000 * s / self.sweep.trials, 2) for s in seconds]
         title = f"The winners on {counted(self.sweep.trials, 'fresh start')}"
-        return Table(title, columns, words=("winner",))
+        return TextTable(title, columns, words=("winner",))
 
-    def _searches(self) -> Table:
+    def _searches(self) -> TextTable:
         winners = self.winners
         columns: dict[str, Any] = {
             "rule": [winner.rule for winner in winners],
@@ -142,7 +142,7 @@ class Tuning(Document):
                 for winner in winners
             ],
         }
-        return Table("The search", columns, words=("rule", "searched"))
+        return TextTable("The search", columns, words=("rule", "searched"))
 
     def _remarks(self) -> list[Block]:
         remarks: list[Block] = []

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastnn.analysis.statistics import Floats, Integers
+from fastnn.array_types import Floats, Integers
 from fastnn.engine import Execution, run_work
 from fastnn.engine.batch import Work
 from fastnn.experiment import Experiment, build

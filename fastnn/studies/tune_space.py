@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastnn.analysis.statistics import Floats
+from fastnn.array_types import Floats
 from fastnn.errors import InputError
 from fastnn.experiment.grids import number_text
 from fastnn.experiment.rule_specs import parse_rule
@@ -19,7 +19,7 @@ _DIGITS = 3
 
 
 @dataclass(frozen=True)
-class Range:
+class SearchRange:
     low: float
     high: float
 
@@ -73,7 +73,7 @@ class Listed:
 class Space:
     rule: Rule
     fixed: dict[str, float | str]
-    free: dict[str, Range | Listed]
+    free: dict[str, SearchRange | Listed]
 
     @classmethod
     def parse(cls, spec: str, rules: Mapping[str, Rule]) -> "Space":
@@ -87,11 +87,11 @@ class Space:
         grid = parse_rule(":".join([name, *ends]), rules)
         ranges = {setting.partition("=")[0].strip() for setting in ranged}
         fixed: dict[str, float | str] = {}
-        free: dict[str, Range | Listed] = {}
+        free: dict[str, SearchRange | Listed] = {}
         for key, parameter in grid.rule.parameters.items():
             if key not in grid.axes:
                 if isinstance(parameter, Number) and parameter.tune:
-                    free[key] = Range(*map(float, parameter.tune))
+                    free[key] = SearchRange(*map(float, parameter.tune))
                 continue
             values = np.unique(grid.axes[key].values()).tolist()
             if isinstance(parameter, Choice):
@@ -103,7 +103,7 @@ class Space:
                     f"{name}:{key}: a range needs finite ends; list values with commas"
                 )
             else:
-                free[key] = Range(*values) if key in ranges else Listed(tuple(values))
+                free[key] = SearchRange(*values) if key in ranges else Listed(tuple(values))
         return cls(grid.rule, fixed, free)
 
     def setting(self, point: Floats) -> dict[str, float | str]:

@@ -9,8 +9,8 @@ from fastnn.cli import main
 from fastnn.engine import Execution, cuda_driver, setup
 from fastnn.engine.loop import trial_loop
 from fastnn.errors import FastnnError
-from fastnn.lanes.frames import Format
 from fastnn.lanes.llvm.ptx import ptx
+from fastnn.lanes.structs import Format
 from fastnn.rules.registry import RULES
 from tests.support import bits, experiment, train
 

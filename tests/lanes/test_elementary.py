@@ -5,7 +5,7 @@ import pytest
 
 from fastnn.lanes import Lanes, Size, Vector, fill, kernel
 from fastnn.lanes.elementary import clamp, exp, log
-from fastnn.lanes.faces import tail
+from fastnn.lanes.primitives import tail
 from fastnn.network import Network, Shape
 from fastnn.network.activations import activate, argument_form
 from fastnn.network.shape import LOGISTIC, TANH

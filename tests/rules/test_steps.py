@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fastnn.engine import setup
-from fastnn.lanes.frames import Format, leaves
+from fastnn.lanes.structs import Format, leaves
 from fastnn.rules.registry import RULES
 from tests.reference.network import Net
 from tests.reference.randomness import shuffle

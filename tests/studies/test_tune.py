@@ -14,7 +14,7 @@ from fastnn.experiment import build
 from fastnn.rules.registry import RULES
 from fastnn.studies import tune_search
 from fastnn.studies.tune_criteria import CRITERIA, TRIAL
-from fastnn.studies.tune_space import Range, Space
+from fastnn.studies.tune_space import SearchRange, Space
 
 EXISTING_SWEEP = Path(__file__).parents[1] / "store/fixtures/v1_sweep.h5"
 
@@ -126,8 +126,8 @@ def test_specs_fix_values_and_set_ranges():
     space = Space.parse("bp:momentum=0.5:decay=0..0.1:mode=online,batch", RULES)
     assert space.fixed == {"momentum": 0.5}
     assert space.setting(np.array([1, 0.9, 0.25])) == {"eta": 30, "mode": "online", "decay": 0.025}
-    assert Range(0.01, 100).value(0.5) == 1
-    assert Range(0.999, 0.9999).value(0.5) == pytest.approx(0.99945, abs=1e-6)
+    assert SearchRange(0.01, 100).value(0.5) == 1
+    assert SearchRange(0.999, 0.9999).value(0.5) == pytest.approx(0.99945, abs=1e-6)
 
 
 @pytest.mark.parametrize("name", RULES)

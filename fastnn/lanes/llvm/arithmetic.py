@@ -10,7 +10,7 @@ from llvmlite.ir import Value
 from numba.core import cgutils, types
 from numba.extending import lower_cast
 
-from fastnn.lanes import faces, processors
+from fastnn.lanes import primitives, processors
 from fastnn.lanes.llvm.types import ELEMENTS, I1, I32, I64, LanesType, VectorType, define
 
 
@@ -126,16 +126,16 @@ _define_comparison(">", operator.gt)
 _define_comparison(">=", operator.ge)
 _define_comparison("==", operator.eq)
 _define_comparison("!=", operator.ne)
-_define_bound(">", faces.at_least)
-_define_bound("<", faces.at_most)
+_define_bound(">", primitives.at_least)
+_define_bound("<", primitives.at_most)
 
 
-@define(faces.fma)
+@define(primitives.fma)
 def _fma(a: Any, b: Any, c: Any) -> Any:
     return elementwise((a, b, c), lambda builder, lanes, *v: rounded(builder, lanes, "fma", *v))
 
 
-@define(faces.sqrt)
+@define(primitives.sqrt)
 def _sqrt(x: Any) -> Any:
     return elementwise((x,), lambda builder, lanes, v: rounded(builder, lanes, "sqrt", v))
 
@@ -160,7 +160,7 @@ def _absolute(x: Any) -> Any:
     return elementwise((x,), emit)
 
 
-@define(faces.same_bits)
+@define(primitives.same_bits)
 def _same_bits(a: Any, b: Any) -> Any:
     def emit(builder: Builder, lanes: LanesType, *values: Value) -> Value:
         return builder.icmp_signed("==", *(_bits(builder, lanes, value)[0] for value in values))
@@ -168,7 +168,7 @@ def _same_bits(a: Any, b: Any) -> Any:
     return elementwise((a, b), emit, "bool")
 
 
-@define(faces.select)
+@define(primitives.select)
 def _select(mask: Any, yes: Any, no: Any) -> Any:
     both = elementwise((yes, no), lambda builder, lanes, *values: values)
     if both is None or not fits(mask, both[0].of("bool")):
@@ -182,13 +182,13 @@ def _select(mask: Any, yes: Any, no: Any) -> Any:
     return lanes, emit
 
 
-@define(faces.fill)
+@define(primitives.fill)
 def _fill(like: Any, value: Any) -> Any:
     lanes = like.lanes if isinstance(like, VectorType) else like
     return lanes, lambda builder, _, filling: convert(builder, filling, value, lanes)
 
 
-@define(faces.fold)
+@define(primitives.fold)
 def _fold(total: LanesType, tile: LanesType, factor: Any) -> Any:
     def emit(builder: Builder, result: Value, a: Value, b: Value) -> Value:
         b = convert(builder, b, factor, tile)
@@ -200,7 +200,7 @@ def _fold(total: LanesType, tile: LanesType, factor: Any) -> Any:
     return total, emit
 
 
-@define(faces.fold_max)
+@define(primitives.fold_max)
 def _fold_max(largest: LanesType, tile: LanesType) -> Any:
     def emit(builder: Builder, result: Value, values: Value) -> Value:
         for pattern in range(tile.tile):
@@ -217,37 +217,37 @@ def _mask_bits(builder: Builder, mask: Value) -> Value:
     return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), I64)
 
 
-@define(faces.lane_bits)
+@define(primitives.lane_bits)
 def _lane_bits(mask: LanesType) -> Any:
     return types.int64, _mask_bits
 
 
-@define(faces.any_lane)
+@define(primitives.any_lane)
 def _any_lane(mask: LanesType) -> Any:
     return types.boolean, lambda b, value: b.icmp_signed("!=", _mask_bits(b, value), I64(0))
 
 
-@define(faces.count_lanes)
+@define(primitives.count_lanes)
 def _count_lanes(mask: LanesType) -> Any:
     return types.int64, lambda b, value: call(b, "fastnn_count", I64, _mask_bits(b, value))
 
 
-@define(faces.lowest_bit)
+@define(primitives.lowest_bit)
 def _lowest_bit(bits: Any) -> Any:
     return types.int64, lambda builder, value: builder.cttz(value, I1(0))
 
 
-@define(faces.scalar)
+@define(primitives.scalar)
 def _scalar(x: LanesType) -> Any:
     return getattr(types, x.element), lambda builder, value: builder.extract_element(value, I32(0))
 
 
-@define(faces.is_single)
+@define(primitives.is_single)
 def _is_single(like: LanesType) -> Any:
     return types.boolean, lambda builder, _: I1(like.item_size == 4)
 
 
-@define(faces.two_fit)
+@define(primitives.two_fit)
 def _two_fit(tile: LanesType) -> Any:
     processor = processors.current()
     fit = 4 * tile.llvm.count <= processor.register_count * processor.register_lanes(tile.element)
@@ -259,7 +259,7 @@ def _float_fields(lanes: LanesType) -> tuple[int, int]:
     return (23, 127) if lanes.item_size == 4 else (52, 1023)
 
 
-@define(faces.low_bits_as_exponent)
+@define(primitives.low_bits_as_exponent)
 def _low_bits_as_exponent(x: LanesType) -> Any:
     def emit(builder: Builder, value: Value) -> Value:
         bits, constant = _bits(builder, x, value)
@@ -268,7 +268,7 @@ def _low_bits_as_exponent(x: LanesType) -> Any:
     return x, emit
 
 
-@define(faces.exponent)
+@define(primitives.exponent)
 def _exponent(x: LanesType) -> Any:
     def emit(builder: Builder, value: Value) -> Value:
         length, bias = _float_fields(x)
@@ -281,7 +281,7 @@ def _exponent(x: LanesType) -> Any:
     return x, emit
 
 
-@define(faces.mantissa)
+@define(primitives.mantissa)
 def _mantissa(x: LanesType) -> Any:
     def emit(builder: Builder, value: Value) -> Value:
         length, bias = _float_fields(x)
@@ -292,7 +292,7 @@ def _mantissa(x: LanesType) -> Any:
     return x, emit
 
 
-@define(faces.mix)
+@define(primitives.mix)
 def _mix(key: Any, counter: Any) -> Any:
     def emit(builder: Builder, seed: Value, index: Value) -> Value:
         z = builder.add(seed, builder.mul(builder.add(index, I64(1)), I64(0x9E3779B97F4A7C15)))

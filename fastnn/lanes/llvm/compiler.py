@@ -11,10 +11,10 @@ from numba.core.errors import NumbaError
 from numba.extending import register_jitable
 
 from fastnn.errors import InputError
-from fastnn.lanes import faces, machine, processors
-from fastnn.lanes.frames import Format
+from fastnn.lanes import machine, primitives, processors
 from fastnn.lanes.llvm.memory import define_opener
 from fastnn.lanes.llvm.pipeline import CollectingCompiler
+from fastnn.lanes.structs import Format
 
 # No fastmath: it would fuse and reorder differently for each width, and delete NaN checks.
 OPTIONS: dict[str, Any] = {
@@ -87,13 +87,13 @@ define void @{machine.ENTRY}(i64 %memory, i64 %table, i64 %count, i64 %size) {{
 
 @cache
 def _register(function: Callable[..., Any]) -> None:
-    inline = function not in faces.CALLED_FUNCTIONS
+    inline = function not in primitives.CALLED_FUNCTIONS
     register_jitable(forceinline=inline, no_cfunc_wrapper=True, **OPTIONS)(function)
 
 
 def llvm_ir(entry: Callable[..., None], name: str, inline_all: bool) -> str:
     """A function of integers and all that it calls, not yet optimised, under a C name."""
-    for function in faces.KERNEL_FUNCTIONS:
+    for function in primitives.KERNEL_FUNCTIONS:
         _register(function)
     try:
         compiled = cfunc(void(*[int64] * entry.__code__.co_argcount), **OPTIONS)(entry)
@@ -106,9 +106,9 @@ def llvm_ir(entry: Callable[..., None], name: str, inline_all: bool) -> str:
     return code.replace("noinline", "alwaysinline") if inline_all else code
 
 
-def optimised(code: str, primitives: str, target: Any, unroll: bool) -> Any:
+def optimised(code: str, back_end: str, target: Any, unroll: bool) -> Any:
     """One module that exports only the kernel."""
-    module, extra = llvm.parse_assembly(code), llvm.parse_assembly(primitives)
+    module, extra = llvm.parse_assembly(code), llvm.parse_assembly(back_end)
     for part in (module, extra):
         part.triple, part.data_layout = target.triple, str(target.target_data)
     module.link_in(extra)
@@ -135,9 +135,9 @@ def object_code(body: Callable[[Any], None], frame: type, form: Format) -> bytes
     target = processor.target_machine()
     # On AVX-512, LLVM aborts the process when a mask of one lane is passed to a function.
     code = llvm_ir(entry, "fastnn_body", inline_all=form.width == 1)
-    primitives = CPU_PRIMITIVES + _FLOAT_MODES[processor.architecture] + _CPU_ENTRY
+    back_end = CPU_PRIMITIVES + _FLOAT_MODES[processor.architecture] + _CPU_ENTRY
     # Loops of unknown length are often two or three turns long, so unrolling them only costs.
-    module = optimised(code, primitives, target, unroll=False)
+    module = optimised(code, back_end, target, unroll=False)
     if not processor.has("avx512f"):
         module = llvm.parse_assembly(_without_masked_stores(str(module)))
     return target.emit_object(module)

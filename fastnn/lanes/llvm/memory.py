@@ -11,8 +11,7 @@ from numba.core import types
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 
-from fastnn.lanes import faces, processors
-from fastnn.lanes.frames import ARRAYS, Field, Format, fields
+from fastnn.lanes import primitives, processors
 from fastnn.lanes.llvm.arithmetic import call, convert, fits, part, shuffle
 from fastnn.lanes.llvm.types import (
     ELEMENTS,
@@ -25,6 +24,7 @@ from fastnn.lanes.llvm.types import (
     define,
     pack,
 )
+from fastnn.lanes.structs import ARRAYS, Field, Format, fields
 
 MEMORY, TABLE, STATIC, LANE, MASK = range(5)
 
@@ -100,16 +100,16 @@ def _set_item(vector: Any, index: Any, item: Any) -> Any:
     return types.none, emit
 
 
-@define(faces.stack)
+@define(primitives.stack)
 def _stack(vector: VectorType, index: Any, stride: Any) -> Any:
     def emit(builder: Builder, value: Value, start: Value, step: Value) -> Value:
-        places = [builder.add(start, builder.mul(step, I64(t))) for t in range(faces.TILE)]
+        places = [builder.add(start, builder.mul(step, I64(t))) for t in range(primitives.TILE)]
         return _joined(builder, [_load(builder, vector, value, at) for at in places])
 
-    return LanesType(vector.lanes.element, vector.lanes.width, faces.TILE), emit
+    return LanesType(vector.lanes.element, vector.lanes.width, primitives.TILE), emit
 
 
-@define(faces.unstack)
+@define(primitives.unstack)
 def _unstack(out: VectorType, index: Any, stride: Any, tile: LanesType) -> Any:
     def emit(builder: Builder, value: Value, start: Value, step: Value, item: Value) -> None:
         for t in range(tile.tile):
@@ -119,7 +119,7 @@ def _unstack(out: VectorType, index: Any, stride: Any, tile: LanesType) -> Any:
     return types.none, emit
 
 
-@define(faces.gather)
+@define(primitives.gather)
 def _gather(array: types.CPointer, indices: LanesType, offset: Any) -> Any:
     lanes = indices.of(str(array.dtype))
 
@@ -134,12 +134,12 @@ def _gather(array: types.CPointer, indices: LanesType, offset: Any) -> Any:
     return lanes, emit
 
 
-@define(faces.untiled)
+@define(primitives.untiled)
 def _untiled(vector: VectorType) -> Any:
     return VectorType(vector.lanes.pattern, vector.stride), lambda builder, value: value
 
 
-@define(faces.in_registers)
+@define(primitives.in_registers)
 def _in_registers(vector: VectorType, count: Any) -> Any:
     lanes = vector.lanes
     pieces = VectorType(lanes.pattern, vector.stride)
@@ -155,7 +155,7 @@ def _in_registers(vector: VectorType, count: Any) -> Any:
     return types.Tuple([pieces, types.int64]), emit
 
 
-@define(faces.tail)
+@define(primitives.tail)
 def _tail(vector: VectorType, start: Any) -> Any:
     def emit(builder: Builder, value: Value, index: Value) -> Value:
         offset = builder.mul(index, I64(vector.lanes.tile * max(vector.stride, 1)))
@@ -168,24 +168,24 @@ def _tail(vector: VectorType, start: Any) -> Any:
 def _storage(field: Field, form: Format) -> Any:
     """The type of the memory behind a field."""
     real = LanesType(form.dtype, form.width)
-    tile = LanesType(form.dtype, form.width, faces.TILE)
+    tile = LanesType(form.dtype, form.width, primitives.TILE)
     return {
         int: types.int64,
-        faces.Lanes: VectorType(real, form.stride),
-        faces.Vector: VectorType(real, form.stride),
-        faces.Ints: VectorType(real.of("int64"), form.stride),
-        faces.IntVector: VectorType(real.of("int64"), form.stride),
-        faces.Tiles: VectorType(tile, form.stride),
-        faces.SharedTiles: VectorType(tile, 0),
-        faces.IntTuple: types.CPointer(types.int64),
-        faces.IntArray: types.CPointer(types.int64),
-        faces.DoubleArray: types.CPointer(types.float64),
-        faces.RealArray: types.CPointer(getattr(types, form.dtype)),
+        primitives.Lanes: VectorType(real, form.stride),
+        primitives.Vector: VectorType(real, form.stride),
+        primitives.Ints: VectorType(real.of("int64"), form.stride),
+        primitives.IntVector: VectorType(real.of("int64"), form.stride),
+        primitives.Tiles: VectorType(tile, form.stride),
+        primitives.SharedTiles: VectorType(tile, 0),
+        primitives.IntTuple: types.CPointer(types.int64),
+        primitives.IntArray: types.CPointer(types.int64),
+        primitives.DoubleArray: types.CPointer(types.float64),
+        primitives.RealArray: types.CPointer(getattr(types, form.dtype)),
     }.get(field.kind) or FrameType(field.kind, form)
 
 
 def _is_number(field: Field) -> bool:
-    return field.kind in (faces.Lanes, faces.Ints)
+    return field.kind in (primitives.Lanes, primitives.Ints)
 
 
 @infer_getattr
@@ -213,7 +213,7 @@ def _locate(builder: Builder, frame: FrameType, value: Value, field: Field) -> V
     entry.set_metadata("invariant.load", builder.module.add_metadata([]))
     if field.kind is int:
         return entry
-    if field.kind is faces.IntTuple:
+    if field.kind is primitives.IntTuple:
         return builder.gep(places[STATIC], [entry])
     if isinstance(storage, types.CPointer):
         return _pointer(builder, entry, ELEMENTS[str(storage.dtype)])
@@ -276,12 +276,12 @@ def define_opener(
     return open_frame
 
 
-@define(faces.active)
+@define(primitives.active)
 def _active(frame: FrameType) -> Any:
     return frame.mask, lambda builder, value: builder.extract_value(value, MASK)
 
 
-@define(faces.only)
+@define(primitives.only)
 def _only(frame: FrameType, mask: LanesType) -> Any:
     def emit(builder: Builder, value: Value, lanes: Value) -> Value:
         lanes = builder.and_(lanes, builder.extract_value(value, MASK))
@@ -290,7 +290,7 @@ def _only(frame: FrameType, mask: LanesType) -> Any:
     return frame, emit
 
 
-@define(faces.one_lane)
+@define(primitives.one_lane)
 def _one_lane(frame: FrameType, lane: Any) -> Any:
     narrow = FrameType(frame.frame, frame.form._replace(width=1))
 
@@ -302,7 +302,7 @@ def _one_lane(frame: FrameType, lane: Any) -> Any:
     return narrow, emit
 
 
-@define(faces.moved)
+@define(primitives.moved)
 def _moved(frame: FrameType, table: Any) -> Any:
     def emit(builder: Builder, value: Value, address: Value) -> Value:
         return builder.insert_value(value, _pointer(builder, address, I64), TABLE)
@@ -310,16 +310,16 @@ def _moved(frame: FrameType, table: Any) -> Any:
     return frame, emit
 
 
-@define(faces.int_array)
+@define(primitives.int_array)
 def _int_array(address: Any) -> Any:
     return types.CPointer(types.int64), lambda b, value: _pointer(b, value, I64)
 
 
-@define(faces.fetch_and_add)
+@define(primitives.fetch_and_add)
 def _fetch_and_add(counter: Any, amount: Any) -> Any:
     return types.int64, lambda b, pointer, value: b.atomic_rmw("add", pointer, value, "monotonic")
 
 
-@define(faces.peek)
+@define(primitives.peek)
 def _peek(flag: Any) -> Any:
     return types.int64, lambda builder, pointer: call(builder, "fastnn_peek", I64, pointer)

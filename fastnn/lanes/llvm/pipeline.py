@@ -12,7 +12,7 @@ import llvmlite.binding as llvm
 from numba.core.codegen import CodeLibrary
 from numba.core.compiler import Compiler
 
-from fastnn.lanes.faces import CALLED_FUNCTIONS
+from fastnn.lanes.primitives import CALLED_FUNCTIONS
 
 
 class Unfinished(CodeLibrary):

@@ -6,13 +6,13 @@ from typing import Any
 import llvmlite.binding as llvm
 from numba.core import types
 
-from fastnn.lanes.faces import IntArray, int_array
-from fastnn.lanes.frames import Layout
 from fastnn.lanes.llvm.arithmetic import call
 from fastnn.lanes.llvm.compiler import llvm_ir, optimised
 from fastnn.lanes.llvm.memory import define_opener
 from fastnn.lanes.llvm.types import I8, I64, define
 from fastnn.lanes.machine import ENTRY
+from fastnn.lanes.primitives import IntArray, int_array
+from fastnn.lanes.structs import StructLayout
 
 # The driver turns this into machine code for any later card.
 ARCHITECTURE = "sm_70"
@@ -80,7 +80,9 @@ def _frame_words(address: Any) -> Any:
     return types.CPointer(types.int64), emit
 
 
-def ptx(body: Callable[[Any], None], layout: Layout, static: tuple[int, ...], staged: bool) -> str:
+def ptx(
+    body: Callable[[Any], None], layout: StructLayout, static: tuple[int, ...], staged: bool
+) -> str:
     """A kernel `(memory, table, count, size)` for one shape. A block is one warp.
 
     A `staged` kernel works on a copy of its frame in shared memory. It must be float64, where

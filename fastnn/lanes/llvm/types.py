@@ -8,7 +8,7 @@ from numba.core import types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
-from fastnn.lanes.frames import Format
+from fastnn.lanes.structs import Format
 
 I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 ELEMENTS = {"float64": ir.DoubleType(), "float32": ir.FloatType(), "int64": I64, "bool": I1}

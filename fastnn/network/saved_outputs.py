@@ -3,24 +3,24 @@
 from typing import Annotated
 
 from fastnn.lanes import Scratch, Size, Vector, kernel
-from fastnn.lanes.faces import Tiles, tail
-from fastnn.lanes.frames import FromShape, Static
+from fastnn.lanes.primitives import Tiles, tail
+from fastnn.lanes.structs import FromShape, Static
 from fastnn.network.shape import Shape
 
 # So many numbers for each trial stay in the cache. More are as quick to work out again.
-MOST_KEPT = 1 << 17
+MOST_SAVED = 1 << 17
 
 
 def _step(shape: Shape) -> int:
-    return shape.n_units if shape.n_patterns * shape.n_units <= MOST_KEPT else 0
+    return shape.n_units if shape.n_patterns * shape.n_units <= MOST_SAVED else 0
 
 
-class Kept:
+class SavedOutputs:
     step: Annotated[Static, FromShape(_step)]
     """From one tile's outputs to the next's. It is 0 where they are too many to keep."""
     z: Annotated[Tiles, Scratch, Size(lambda s: max(_step(s) * s.n_tiles, s.n_units))]
 
 
 @kernel
-def outputs_in(kept: Kept, tile: int) -> Vector:
+def outputs_in(kept: SavedOutputs, tile: int) -> Vector:
     return tail(kept.z, tile * kept.step)

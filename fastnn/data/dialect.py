@@ -35,13 +35,15 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Dialect:
     delimiter: str
     header: list[str] | None
     body: list[Record]
 
 
-def find_layout(name: str, lines: list[str], header: int | None, wanted: Collection[str]) -> Layout:
+def find_layout(
+    name: str, lines: list[str], header: int | None, wanted: Collection[str]
+) -> Dialect:
     """`wanted` are names that the user expects to find: a line that holds them is the header."""
     delimiter = max(DELIMITERS, key=lambda delimiter: _fitness(lines, delimiter))
     try:
@@ -51,7 +53,7 @@ def find_layout(name: str, lines: list[str], header: int | None, wanted: Collect
     if not records:
         raise InputError(f"{name} is empty")
     if header == 0:
-        return Layout(delimiter, None, records)
+        return Dialect(delimiter, None, records)
     if header is None and _starts_as_r_writes(records, lines, delimiter):
         place, is_header = 0, True
     elif header is None:
@@ -69,7 +71,7 @@ def find_layout(name: str, lines: list[str], header: int | None, wanted: Collect
     names = _names(records[place], usual_width(body)) if is_header else None
     if names and _has_row_labels(names, body, lines[body[0].line - 1], delimiter):
         names = ["", *names]
-    return Layout(delimiter, names, body)
+    return Dialect(delimiter, names, body)
 
 
 def _starts_as_r_writes(records: list[Record], lines: list[str], delimiter: str) -> bool:

@@ -19,10 +19,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.errors import InputError
-from fastnn.lanes import faces
+from fastnn.lanes import primitives
 
-PER_TRIAL = (faces.Ints, faces.IntVector, faces.Lanes, faces.Vector, faces.Tiles)
-ARRAYS = (faces.IntArray, faces.RealArray, faces.DoubleArray, faces.SharedTiles)
+PER_TRIAL = (
+    primitives.Ints,
+    primitives.IntVector,
+    primitives.Lanes,
+    primitives.Vector,
+    primitives.Tiles,
+)
+ARRAYS = (primitives.IntArray, primitives.RealArray, primitives.DoubleArray, primitives.SharedTiles)
 CACHE_LINE = 64
 
 
@@ -52,7 +58,7 @@ class Scratch:
     """Marks a field that carries nothing from one step to the next: its stores are not masked."""
 
 
-Alias = Annotated[faces.Vector, Size(lambda shape: 0)]
+Alias = Annotated[primitives.Vector, Size(lambda shape: 0)]
 """A vector with no room of its own: it runs over the floats declared after it, scratch apart."""
 
 
@@ -71,7 +77,7 @@ class Field(NamedTuple):
 
     @property
     def is_frame(self) -> bool:
-        return self.kind not in (int, faces.IntTuple, *PER_TRIAL, *ARRAYS)
+        return self.kind not in (int, primitives.IntTuple, *PER_TRIAL, *ARRAYS)
 
     @property
     def is_scratch(self) -> bool:
@@ -79,7 +85,7 @@ class Field(NamedTuple):
 
     @property
     def is_static(self) -> bool:
-        return _Static in self.notes or self.kind in (faces.IntTuple, *PER_TRIAL)
+        return _Static in self.notes or self.kind in (primitives.IntTuple, *PER_TRIAL)
 
     @property
     def has_size(self) -> bool:
@@ -125,7 +131,7 @@ def leaves(frame: type) -> dict[str, Field]:
     return found
 
 
-class Layout:
+class StructLayout:
     """Where a frame's per-trial fields lie. Floats that are not scratch keep their order."""
 
     def __init__(self, frame: type, shape: Any, form: Format) -> None:
@@ -145,7 +151,7 @@ class Layout:
         for path, field in per_trial:
             self.offsets[path] = end
             item_size = 8 if _is_integer(field) else np.dtype(form.dtype).itemsize
-            tile = faces.TILE if field.kind is faces.Tiles else 1
+            tile = primitives.TILE if field.kind is primitives.Tiles else 1
             end += field.length(shape) * tile * form.stride * item_size
             self._ends[path] = end
         self.bytes = -(-end // CACHE_LINE) * CACHE_LINE
@@ -168,7 +174,7 @@ class Layout:
         table = [0] * len(known)
         for path, value in {**self.offsets, **self._derived, **shared}.items():
             entry = known[path].entry
-            if known[path].kind is faces.IntTuple:
+            if known[path].kind is primitives.IntTuple:
                 table[entry] = len(table) - entry
                 table += value
             else:
@@ -182,4 +188,4 @@ class Layout:
 
 
 def _is_integer(field: Field) -> bool:
-    return field.kind in (faces.Ints, faces.IntVector)
+    return field.kind in (primitives.Ints, primitives.IntVector)
