@@ -3,9 +3,20 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from fastnn.wording import worded
+
 
 class FastnnError(Exception):
-    """The work could not be done: a damaged file, a full disk, a missing device."""
+    """The work could not be done: a damaged file, a full disk, a missing device.
+
+    Write its message with the command line's flags. A Python caller reads keywords instead.
+    """
+
+    def __str__(self) -> str:
+        return worded(super().__str__())
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
 
     def _render_traceback_(self) -> list[str]:
         """A notebook shows this one line in place of a traceback."""

@@ -6,6 +6,7 @@ import time
 from typing import Any, TextIO
 
 from fastnn.store.header import Header
+from fastnn.wording import worded
 
 _LOG_SECONDS = 15
 _MOST_LISTED = 6
@@ -88,7 +89,7 @@ def describe(header: Header) -> str:
         stops.append(f"patience {_listed(columns['patience'])}")
     lines = {
         "data": str(data),
-        "split": "\n         ".join(data.split_notes),
+        "split": "\n         ".join(map(worded, data.split_notes)),
         "inputs": f"{_listed([c.name for c in data.inputs])}; scaling {data.input_scaling.kind}",
         "targets": f"{_listed([c.name for c in data.targets])}; scaling {data.target_scaling.kind}",
         "network": f"{_listed(header.networks)}; {hidden}{network.output_activation} output; "

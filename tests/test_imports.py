@@ -11,6 +11,7 @@ LAYERS = [
     *(
         "version",
         "array_types",
+        "wording",
         "errors",
         "outputs",
         "lanes",

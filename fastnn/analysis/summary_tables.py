@@ -13,6 +13,7 @@ from fastnn.array_types import Integers
 from fastnn.data import Part
 from fastnn.engine.results import STATUS_NAMES
 from fastnn.store import SweepData
+from fastnn.wording import worded
 
 MEASURE_NAMES = {"accuracy": "accuracy", "rmse": "RMSE", "scaled_rmse": "scaled RMSE"}
 _MOST_HEADLINES = 5
@@ -47,9 +48,10 @@ def blocks(
     found += progress(sweep)
     if len(shown) < sweep.n_configs:
         basis = error_words(sweep) if fit else "passes per success"
+        more = worded("--top N or --format csv", python="fastnn.summarize(sweep, top=N)")
         found.append(
             f"The best {len(shown):,} of {sweep.n_configs:,} configurations by {basis}; "
-            "--top N or --format csv gives more."
+            f"{more} gives more."
         )
     if sweep.done.any():
         if fit:
@@ -116,7 +118,7 @@ def _headlines(fit: Fit) -> list[str]:
             f"Always naming the majority class scores {percent(fit.majority_share(part))}. "
             f"{'Lowest recall' if len(worst) > _MOST_HEADLINES else 'Recall'}: {shown}."
         )
-    return [*lines, *fit.sweep.dataset.split_notes]
+    return [*lines, *map(worded, fit.sweep.dataset.split_notes)]
 
 
 def _recall_table(fit: Fit) -> TextTable:

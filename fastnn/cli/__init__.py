@@ -14,6 +14,7 @@ import click
 from fastnn.cli.signals import SIGNALLED, exit_at_once, stopping
 from fastnn.errors import FastnnError, InputError, unknown
 from fastnn.version import __version__
+from fastnn.wording import command_line
 
 # The summaries are here so that `fastnn --help` imports no command.
 COMMANDS = {
@@ -105,12 +106,12 @@ class _Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
-        with _errors_as_one_line():
+        with command_line(), _errors_as_one_line():
             return super().make_context(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
         sys.unraisablehook = _exit_if_interrupted
-        with _errors_as_one_line(), stopping(ctx):
+        with command_line(), _errors_as_one_line(), stopping(ctx):
             return super().invoke(ctx)
 
 

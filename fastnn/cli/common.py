@@ -8,9 +8,9 @@ from typing import Any, TextIO
 
 import click
 
-from fastnn.experiment.options import flag
 from fastnn.experiment.toml import SETTINGS
 from fastnn.outputs import checked_output, output_path, whole_file
+from fastnn.wording import flag
 
 sweep_file = click.argument("file", type=click.Path(path_type=Path))
 plugin_option = click.option(

@@ -8,8 +8,8 @@ import click
 from fastnn.api import SweepPlan, plan
 from fastnn.cli.common import setting_options
 from fastnn.cli.signals import set_farewell
-from fastnn.experiment.options import flag
 from fastnn.experiment.toml import SETTINGS
+from fastnn.wording import flag
 
 
 @click.command("sweep")

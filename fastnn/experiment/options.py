@@ -9,6 +9,7 @@ import numpy as np
 
 from fastnn.errors import InputError, unknown
 from fastnn.network import ACTIVATIONS, OUTPUT_ACTIVATIONS
+from fastnn.wording import flag
 
 MAX_TRIALS = 10**12
 _WORDS = {
@@ -83,10 +84,6 @@ class SweepOptions:
                 if value not in _WORDS.get(name, [value]):
                     raise unknown(flag(name), value, _WORDS[name])
             object.__setattr__(self, name, value)
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def _is_list(value: object) -> bool:

@@ -9,9 +9,10 @@ import numpy as np
 from fastnn.data import Column, Dataset
 from fastnn.data.cells import label_key, label_value
 from fastnn.data.coverage import with_neutral_held_out_rows
-from fastnn.experiment.options import SweepOptions, flag
+from fastnn.experiment.options import SweepOptions
 from fastnn.rules.plugins import are_alike
 from fastnn.store.header import Header
+from fastnn.wording import flag
 
 _GRID_COLUMNS = {
     "hidden": ["layers"],

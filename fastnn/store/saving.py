@@ -62,7 +62,7 @@ def save(
         if error.errno in FULL_DISK:
             raise DiskFull(
                 f"cannot write {path}: the disk is full ({error.strerror}); finished trials are "
-                "kept, so free some space and run the same command with --resume"
+                "kept, so free some space and run it again with --resume"
             ) from None
         raise FastnnError(f"cannot write {path}: {error.strerror or error}") from error
 

@@ -72,7 +72,7 @@ def require_memory(header: Header) -> None:
     if needed > os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2:
         raise InputError(
             f"the results would take at least {needed / 1e9:,.1f} GB, over half of this "
-            "machine's memory; ask for fewer --trials or, for a sweep, name an output file (-o)"
+            "machine's memory; ask for fewer --trials or, for a sweep, name an --output file"
         )
 
 

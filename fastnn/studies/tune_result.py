@@ -12,6 +12,7 @@ from fastnn.store import SweepData
 from fastnn.studies.tune_criteria import CRITERIA, Criterion, Error
 from fastnn.studies.tune_search import Found
 from fastnn.studies.tune_space import Space
+from fastnn.wording import worded
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,5 +164,7 @@ class Tuning(Document):
                 )
         first, second = [*self.winners, None][:2]
         if first and second and first.low <= second.high and second.low <= first.high:
-            remarks.append("The first two intervals overlap; more --trials may tell them apart.")
+            remarks.append(
+                worded("The first two intervals overlap; more --trials may tell them apart.")
+            )
         return remarks

@@ -35,10 +35,10 @@ def test_columns_go_by_name_or_number(options, inputs, targets):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({}, "with --target: a, b, y, yield"),
+        ({}, "with target: a, b, y, yield"),
         ({"target": "yeild"}, "did you mean 'yield'"),
         ({"target": 0}, "a number from 1 to 4"),
-        ({"target": "y", "inputs": ("a", "y")}, "both a target and in --inputs"),
+        ({"target": "y", "inputs": ("a", "y")}, "both a target and in inputs"),
         ({"target": "y", "drop": ("a", "b", "yield")}, "no column left"),
     ],
 )
@@ -54,7 +54,7 @@ def test_two_classes_get_a_unit_each_and_are_never_scaled():
 
 def test_numbers_that_could_be_classes_need_a_task():
     table = frame(y=np.array([10, 2, 1])[ROWS % 3])
-    assert "--task classification or --task regression" in refusal(table, target="y")
+    assert 'task="classification" or task="regression"' in refusal(table, target="y")
     assert raw(table, target="y", task="regression").y[:3, 0].tolist() == [10, 2, 1]
     classes = raw(table, target="y", task="classification")
     assert classes.targets[0].categories == ("1", "2", "10")
@@ -77,15 +77,15 @@ def test_one_hot_columns_are_one_class():
     ("columns", "options", "cause"),
     [
         ({"y": ["u", "v"] * 15}, {"task": "regression"}, "holds classes"),
-        ({"y": ["u", "v"] * 15}, {"target": ("y", "a")}, "one --target at a time"),
+        ({"y": ["u", "v"] * 15}, {"target": ("y", "a")}, "one target at a time"),
         ({"y": ["u"] * 30}, {}, "has the one class 'u'"),
-        ({}, {"task": "classification"}, "use --task regression"),
+        ({}, {"task": "classification"}, 'use task="regression"'),
         ({"y": ["12%", "13%"] * 15}, {}, "'12%' is not a number"),
         ({"c": ["Iron", "iron"] * 15}, {}, "both 'Iron' and 'iron'"),
         ({"c": ["iron", "iron."] * 15}, {}, "both 'iron' and 'iron.'"),
-        ({"c": ["low", "high", "2"] * 10}, {"drop_missing": True}, "--categorical 'c'"),
+        ({"c": ["low", "high", "2"] * 10}, {"drop_missing": True}, "categorical='c'"),
         ({"c": ["EU", "NA"] * 15}, {}, "row 2, column 'c': the value is missing"),
-        ({"c": [None] * 30}, {}, "--drop 'c'"),
+        ({"c": [None] * 30}, {}, "drop='c'"),
         ({"c": ROWS * 1j}, {}, "'c' is complex"),
     ],
 )
@@ -106,7 +106,7 @@ def test_doubtful_columns_are_named(columns, options, cause):
 def test_an_id_is_named_and_not_expanded(column):
     (name,) = column
     message = refusal(frame(**column), target="y")
-    assert "like an ID" in message and f"--drop {name!r}" in message
+    assert "like an ID" in message and f"drop={name!r}" in message
     assert names(raw(frame(**column), target="y", drop=name).inputs) == ["a", "b"]
 
 

@@ -80,7 +80,7 @@ def test_decimal_commas_may_first_appear_late(write):
 def test_another_encoding_is_asked_for_and_then_read(write):
     for encoding in ("cp1252", "utf-16"):
         path = write(CLEAN.replace("dose", "dose µg").encode(encoding))
-        assert "--encoding" in refusal(path, target="yield")
+        assert 'encoding="' in refusal(path, target="yield")
         assert raw(path, target="yield", encoding=encoding).inputs[0].name == "dose µg"
 
 
@@ -114,7 +114,8 @@ def test_a_doubtful_header_is_asked_for(write):
 def test_a_bad_cell_is_named_and_dropped_only_on_request(write, cell, fault):
     path = write("Trial 7\n\n" + CLEAN.replace("\n2,980", f"\n\n2,{cell}"))
     message = refusal(path, target="yield")
-    assert "line 6, column 'mass'" in message and fault in message and "--drop-missing" in message
+    assert "line 6, column 'mass'" in message and fault in message
+    assert "drop_missing=True" in message
     dataset = raw(path, target="yield", drop_missing=True)
     assert (dataset.x.tolist(), dataset.dropped_rows) == ([X[0], *X[2:]], 1)
     assert len(raw(path, target="yield", drop="mass").x) == 4

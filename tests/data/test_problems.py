@@ -65,7 +65,7 @@ def test_a_misspelt_problem_gets_a_suggestion():
 
 
 def test_options_that_a_builtin_would_ignore_are_refused():
-    assert "--drop is for data files" in refusal("iris", drop="petal_width")
+    assert "drop is for data files" in refusal("iris", drop="petal_width")
     assert "no classes" in refusal("sine", task="classification")
 
 
@@ -74,7 +74,7 @@ def test_options_that_a_builtin_would_ignore_are_refused():
     [{"task": "classify"}, {"scale_inputs": "z"}, {"split_seed": -1}, {"encoding": "rot13"}],
 )
 def test_a_bad_option_is_named(option):
-    assert "--" + next(iter(option)).replace("_", "-") in refusal("xor", **option)
+    assert refusal("xor", **option).removeprefix("unknown ").startswith(f"{next(iter(option))} ")
 
 
 def test_builtins_do_not_import_pandas():

@@ -50,4 +50,4 @@ def test_a_bounded_output_gets_targets_that_it_can_reach():
 @pytest.mark.parametrize("kind", ["none", "standard"])
 def test_targets_out_of_reach_are_refused(kind):
     message = refusal((X, Y), target_range=(-1, 1), scale_targets=kind)
-    assert "target 'y1'" in message and "--scale-targets minmax" in message
+    assert "target 'y1'" in message and 'scale_targets="minmax"' in message

@@ -115,11 +115,11 @@ def test_an_unusable_row_is_refused_or_left_empty(new_rows):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"trial": 1}, "say which with --config"),
+        ({"trial": 1}, "say which with config"),
         ({"trial": 8, "config": 0}, "no trial 8"),
         ({"trial": -1, "config": 0}, "no trial -1"),
         ({"trial": 1, "best": 2}, "choose one"),
-        ({"best": 0}, "--best must be"),
+        ({"best": 0}, "^best must be"),
         ({"scores": True}, "is a regression"),
         ({"bset": 2}, "did you mean 'best'"),
     ],

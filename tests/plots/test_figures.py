@@ -109,10 +109,10 @@ def test_drawing_leaves_matplotlib_as_it_was():
     [
         (support.xor, {"kind": "setting"}, "varies no setting"),
         (support.xor, {"kind": "curves"}, "choose from converged"),
-        (support.xor, {"kind": "errors", "by": "eta"}, "--by belongs to"),
-        (support.xor, {"trials": 0}, "--trials must be"),
+        (support.xor, {"kind": "errors", "by": "eta"}, "by belongs to"),
+        (support.xor, {"trials": 0}, "trials must be"),
         (support.grid, {"by": "momentum"}, "choose from eta, hidden"),
-        (support.fit, {"kind": "converged"}, "no --goal"),
+        (support.fit, {"kind": "converged"}, "no goal"),
         (support.fit, {"target": "a"}, "target 'a'"),
         (lambda: fastnn.inspect(support.xor(), 0, 0), {"kind": "section"}, "line search"),
     ],

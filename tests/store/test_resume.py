@@ -154,12 +154,12 @@ def test_resuming_a_finished_sweep_does_nothing(copy):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"seed": 2}, "--seed was 0 and is now 2"),
-        ({"rule": "bp:eta=1,3:mode=batch,online"}, "--rule was bp:eta=1,2"),
-        ({"hidden": [2, 4]}, "--hidden was 2,3 and is now 2,4"),
-        ({"record": 41}, "--record was 40"),
-        ({"max_passes": 99}, "--max-passes was unset"),
-        ({"scale_inputs": "standard"}, "--scale-inputs was none"),
+        ({"seed": 2}, "seed was 0 and is now 2"),
+        ({"rule": "bp:eta=1,3:mode=batch,online"}, "rule was bp:eta=1,2"),
+        ({"hidden": [2, 4]}, "hidden was 2,3 and is now 2,4"),
+        ({"record": 41}, "record was 40"),
+        ({"max_passes": 99}, "max_passes was unset"),
+        ({"scale_inputs": "standard"}, "scale_inputs was none"),
     ],
 )
 def test_any_other_difference_is_refused_by_name(whole, path, finished, change, named):
@@ -194,7 +194,7 @@ def test_data_that_a_power_cut_lost_is_recomputed(whole, path, name):
     file = Path(f"{path}.partial") / name
     os.truncate(file, file.stat().st_size - 300)
     if name != "journal":
-        with pytest.raises(FastnnError, match=r"damaged.*--resume"):
+        with pytest.raises(FastnnError, match=r"damaged.*resume=True"):
             everything(fastnn.open(path))
     resume(path)
     assert contents(path) == contents(whole)
@@ -215,7 +215,7 @@ def test_a_full_disk_is_one_message_and_can_be_resumed(whole, path, share):
         resume(path)
         path.unlink()
         room, written = sum(written) * share, []
-        with pytest.raises(FastnnError, match=r"disk is full.*--resume"):
+        with pytest.raises(FastnnError, match=r"disk is full.*resume=True"):
             resume(path)
     assert not path.exists()
     resume(path)

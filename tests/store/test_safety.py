@@ -20,7 +20,7 @@ from tests.store.support import GRID, cut_short, everything
 
 def test_an_existing_file_is_left_alone(path):
     path.write_text("my notes")
-    with pytest.raises(InputError, match=r"already exists.*--resume.*--overwrite"):
+    with pytest.raises(InputError, match=r"already exists.*resume=True.*overwrite=True"):
         fastnn.sweep("xor", output=path, **GRID)
     with pytest.raises(InputError, match="not an HDF5 file"):
         fastnn.sweep("xor", output=path, resume=True, **GRID)
@@ -96,7 +96,7 @@ def test_bad_outputs_are_refused_before_any_work(tmp_path, path):
         ({"output": path, "trials": 10**12}, r"at least .* GB .* would fit"),
         ({"trials": 10**12}, "name an output file"),
         ({"output": path, "resume": True, "overwrite": True}, "choose one"),
-        ({"resume": True}, "--output"),
+        ({"resume": True}, "name it with output"),
     ):
         with pytest.raises(InputError, match=message):
             fastnn.sweep("xor", **settings)
