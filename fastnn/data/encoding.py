@@ -70,6 +70,13 @@ def encode_tables(
         for column in roles.inputs
     ]
     task, targets = _targets(tables[0], [cells[t] for t in roles.targets], worded, roles, options)
+    for target, _ in targets:
+        # Classes that were read as numbers may be codes, such as 1.1 and 1.10, or 02.
+        is_text = tables[0].value_types.get(target.name) == "text"
+        is_code = target.value_type == "number" or is_text
+        if target.categories and is_code and target.name not in worded:
+            spelt = read_labels(target.name, [table.spelt([target.name]) for table in tables])
+            targets = [_categories(tables[0], spelt.only(usable), roles)]
     own_rows = np.count_nonzero(usable[: tables[0].rows])  # a further file may count from 1 again
     for column, values in () if options.inputs else inputs:
         if not column.categories:

@@ -13,6 +13,7 @@ from fastnn.engine.batch import Work
 from fastnn.errors import FastnnError
 from fastnn.experiment import run
 from tests.rules.test_plugins import EXAMPLE
+from tests.rules.test_stale_code import PARTS, RULE
 from tests.support import PAPER, bits, collect, experiment, train
 
 distributed = pytest.importorskip("distributed")
@@ -84,3 +85,12 @@ def test_an_unreachable_scheduler_is_named(monkeypatch):
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
         with pytest.raises(FastnnError, match=f"{address}: no Dask scheduler"):
             train("xor", Execution(scheduler=address), **OPTIONS)
+
+
+def test_a_worker_refuses_a_plug_in_whose_helper_differs_there(client, tmp_path):
+    (tmp_path / "my_parts.py").write_text(PARTS)
+    (tmp_path / "mine.py").write_text(RULE)
+    sweep = experiment("xor", plugin=tmp_path / "mine.py", rule="mine", trials=8)
+    (tmp_path / "my_parts.py").write_text(PARTS.replace("SCALE = 1.0", "SCALE = 0.1"))
+    with pytest.raises(FastnnError, match="worker"):
+        collect(run(sweep, execution=Execution(scheduler=client)))
