@@ -54,7 +54,7 @@ def trial_kernels(dtype: str) -> Iterator[tuple[str, Any, type, int]]:
 def small_kernels(dtype: str) -> Iterator[tuple[str, Any, type, int]]:
     """Every other entry point: by convention, a kernel function whose one argument is `run`."""
     for module in pkgutil.walk_packages(fastnn.__path__, "fastnn."):
-        if module.name.split(".")[1] in ("network", "rules", "engine"):
+        if module.name.split(".")[1] in ("network", "matrices", "rules", "engine"):
             importlib.import_module(module.name)
     for body in list(primitives.KERNEL_FUNCTIONS):
         frame = get_type_hints(body).get("run") if body.__code__.co_argcount == 1 else None

@@ -16,6 +16,7 @@ LAYERS = [
         "outputs",
         "lanes",
         "network",
+        "matrices",
         "rules",
         "engine",
         "data",

@@ -19,10 +19,11 @@ from fastnn.lanes.primitives import (
     select,
     sqrt,
 )
-from fastnn.lanes.structs import Scratch, Size
+from fastnn.lanes.structs import EpochScratch, Scratch, Size
 
 __all__ = [
     "TILE",
+    "EpochScratch",
     "Ints",
     "Lanes",
     "Mask",

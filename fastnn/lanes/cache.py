@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-KERNEL_PACKAGES = ("lanes", "network", "rules", "engine")
+KERNEL_PACKAGES = ("lanes", "network", "matrices", "rules", "engine")
 
 
 def _digest_on_disk() -> str:

@@ -55,7 +55,16 @@ class FromShape:
 
 
 class Scratch:
-    """Marks a field that carries nothing from one step to the next: its stores are not masked."""
+    """Marks a field that carries nothing from one call to the next: its stores are not masked."""
+
+
+class EpochScratch:
+    """Marks a field that lasts from one call to the next, but not beyond the epoch.
+
+    Its stores are not masked either, so a lane that is still probing has it written again when its
+    neighbours begin an epoch. With a judge, it must therefore follow from values that the probes
+    leave alone, such as the weights.
+    """
 
 
 Alias = Annotated[primitives.Vector, Size(lambda shape: 0)]
@@ -81,7 +90,7 @@ class Field(NamedTuple):
 
     @property
     def is_scratch(self) -> bool:
-        return Scratch in self.notes
+        return Scratch in self.notes or EpochScratch in self.notes
 
     @property
     def is_static(self) -> bool:

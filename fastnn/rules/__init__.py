@@ -1,1 +1,1 @@
-"""The learning rules, one a file, and the parts that they share."""
+"""The learning rules, one a file, and what they are built from."""

@@ -8,41 +8,25 @@ With `s` the last step, `y` the change of gradient and `B` the estimate of the i
 This is the usual update, written as two symmetric ones. It is skipped unless `s'y > 0`.
 """
 
-from fastnn.lanes import TILE, dot, fill, fma, kernel, select, sqrt
-from fastnn.lanes.primitives import stack, tail, unstack
+from fastnn.lanes import dot, fill, fma, kernel, select, sqrt
 from fastnn.network import Shape
 from fastnn.rules import search
 from fastnn.rules.definition import PerWeight, Rule, Update, WorkPerWeight
-from fastnn.rules.symmetric import Triangle, add_to_diagonal, multiply_panel, panel_start
+from fastnn.rules.symmetric import InverseHessian, add_to_diagonal, multiply_pair, updated_product
 from fastnn.rules.trial import Trial
 
 
 class State(search.Searching):
-    inverse: Triangle
-    """`B` before its last update, by `a` and `b`, which waits for the next pass over it."""
-    a: PerWeight
-    b: PerWeight
+    B: InverseHessian
     last_downhill: PerWeight
     y: WorkPerWeight
-    times_y: WorkPerWeight
-    product: WorkPerWeight
+    B_y: WorkPerWeight
+    B_downhill: WorkPerWeight
 
 
 @kernel
 def start(at: Trial, p: search.SearchParams, s: State) -> None:
-    add_to_diagonal(s.inverse, at.n, fill(at.w, 1.0))
-
-
-@kernel
-def update_and_multiply(at: Trial, s: State) -> None:
-    for first in range(0, at.n, TILE):
-        panel = tail(s.inverse, panel_start(first))
-        a, b = stack(s.a, first, 1), stack(s.b, first, 1)
-        for j in range(first + TILE):
-            entries = fma(a, s.a[j], stack(panel, TILE * j, 1))
-            unstack(panel, TILE * j, 1, fma(b, -s.b[j], entries))
-        multiply_panel(panel, first, at.downhill, s.product)
-        multiply_panel(panel, first, s.y, s.times_y)
+    add_to_diagonal(s.B.stored, at.n, fill(at.w, 1.0))
 
 
 @kernel
@@ -50,18 +34,16 @@ def step(at: Trial, p: search.SearchParams, s: State) -> None:
     for k in range(at.n):
         s.y[k] = s.last_downhill[k] - at.downhill[k]
         s.last_downhill[k] = at.downhill[k]
-    update_and_multiply(at, s)
-    curvature = s.search.t * dot(s.direction, s.y, at.n)
-    stiffness = dot(s.y, s.times_y, at.n)
-    root = sqrt(curvature + stiffness)
-    usable = (curvature > 0.0) & (root > 0.0)
-    along, across = s.search.t * root / curvature, 1.0 / root
+    multiply_pair(s.B, at.n, at.downhill, s.B_downhill, s.y, s.B_y)
+    t = s.search.t  # the last step was t * direction
+    s_y = t * dot(s.direction, s.y, at.n)
+    root = sqrt(s_y + dot(s.y, s.B_y, at.n))
+    usable = (s_y > 0.0) & (root > 0.0)
+    to_a, to_b = t * root / s_y, 1.0 / root
     for k in range(at.n):
-        b = select(usable, across * s.times_y[k], 0.0)
-        s.a[k], s.b[k] = select(usable, fma(along, s.direction[k], -b), 0.0), b
-    on_a, on_b = dot(s.a, at.downhill, at.n), dot(s.b, at.downhill, at.n)
-    for k in range(at.n):
-        s.direction[k] = fma(-on_b, s.b[k], fma(on_a, s.a[k], s.product[k]))
+        b = select(usable, to_b * s.B_y[k], 0.0)
+        s.B.a[k], s.B.b[k] = select(usable, fma(to_a, s.direction[k], -b), 0.0), b
+    updated_product(s.B, at.n, at.downhill, s.B_downhill, s.direction)
     search.search_along_direction(at, p, s)
 
 

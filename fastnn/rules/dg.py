@@ -44,7 +44,7 @@ class Params:
 
 class State:
     kept: SavedOutputs
-    """The step on the upper weights leaves the hidden units' outputs as they are."""
+    """From `upper_gradient`. The hidden units' outputs still hold after the upper weights move."""
     output_slopes: Annotated[Tiles, Size(lambda shape: shape.n_outputs), Scratch]
 
 

@@ -15,11 +15,10 @@ Nishiyama and Watanabe, who do not give them. `ekf` is Singhal and Wu's (1988).
 import math
 from typing import Annotated
 
-from fastnn.lanes import TILE, Lanes, Scratch, Size, Vector, any_lane, fma, kernel, select, sqrt
+from fastnn.lanes import EpochScratch, Lanes, Size, Vector, any_lane, fma, kernel, select, sqrt
 from fastnn.lanes.functions import long_dot
-from fastnn.lanes.primitives import scalar, stack, tail, unstack
+from fastnn.lanes.primitives import scalar
 from fastnn.network import Shape
-from fastnn.network.shape import padded
 from fastnn.rules.definition import PerWeight, Rule, Update
 from fastnn.rules.least_squares import (
     Linearised,
@@ -32,12 +31,14 @@ from fastnn.rules.least_squares import (
 )
 from fastnn.rules.parameters import Choice, Depends, Number, Positive, Settings
 from fastnn.rules.symmetric import (
-    Triangle,
-    add_outer_products,
+    SLOTS,
+    Covariance,
     add_to_diagonal,
     clear_triangle,
-    multiply,
-    whole_tiles,
+    correct,
+    row_in,
+    settle,
+    submit_row,
 )
 from fastnn.rules.trial import (
     DIVERGED,
@@ -52,12 +53,12 @@ EPOCH, PATTERN = range(2)
 RESET, KEEP = range(2)
 # q cannot be negative. Below this it is no longer rounding: P has broken down.
 LEAST_Q = -1e-3
-# Corrections to P wait until there are this many, so that it is rewritten less often.
-DELAY = 8
-# Up to so many rows a weight, eliminating them is less work than updating P for each.
+# With at most this many rows for each weight, and this many in all, eliminating the Gram matrix
+# is less work than updating P row by row.
 GRAM_REACH, MOST_GRAM_ROWS = 2.5, 1000
 
-# A whole epoch from one linearisation is a ridge step, and J'J outgrows a fixed ridge.
+# An epoch from one linearisation is a step with the ridge 1 / p0. J'J grows with the patterns, so
+# the ridge must grow too if it is to hold the step back.
 VARIANCE = Depends(
     "12, or 2400 / patterns if that is less", lambda _, shape: min(12, 2400 / shape.n_patterns)
 )
@@ -77,17 +78,12 @@ class Params:
     order: Annotated[int, Choice(("given", "shuffled"), "order of the patterns")]
 
 
-ROWS = Size(lambda shape: DELAY * padded(shape.n_weights))
-
-
 class State:
-    covariance: Triangle
-    owed: Annotated[Vector, ROWS]
-    """The latest rows' corrections `v`. `P` is `covariance` less each `v v'`."""
+    P: Covariance
     moved: PerWeight
-    """`w - w0`."""
-    h: Annotated[Vector, ROWS, Scratch]
-    errors: Annotated[Vector, Size(lambda shape: DELAY), Scratch]
+    """`w - w0`. `at.w` itself stays at `w0`, so that a row can wait for those after it."""
+    errors: Annotated[Vector, Size(lambda shape: SLOTS), EpochScratch]
+    """`target - output(w0)`, for the row in each of `P`'s slots."""
 
 
 @kernel
@@ -97,8 +93,8 @@ def correction_share(p: Params) -> Lanes:
 
 @kernel
 def reset(at: Trial, p: Params, s: State) -> None:
-    clear_triangle(s.covariance, at.n)
-    add_to_diagonal(s.covariance, at.n, p.p0)
+    clear_triangle(s.P.stored, at.n)
+    add_to_diagonal(s.P.stored, at.n, p.p0)
 
 
 @kernel
@@ -106,53 +102,42 @@ def begin_epoch(at: Trial, p: Params, s: State) -> None:
     if p.covariance == RESET:
         reset(at, p, s)
     else:
-        add_outer_products(s.covariance, at.n, -1.0, s.owed, row_count(at) % DELAY)
+        settle(s.P, at.n, row_count(at) % SLOTS)
 
 
 @kernel
-def absorb(at: Trial, p: Params, s: State, row: int) -> None:
-    """Filter one row, whose place in `owed` holds `covariance * h`."""
-    c, length = correction_share(p), whole_tiles(at.n)
-    h, u = tail(s.h, row * length), tail(s.owed, row * length)
-    for earlier in range(row):
-        owed = tail(s.owed, earlier * length)
-        overlap = long_dot(owed, h, at.n)
-        for k in range(0, at.n, TILE):
-            unstack(u, k, 1, fma(stack(owed, k, 1), -overlap, stack(u, k, 1)))
-    q, nu = long_dot(h, u, at.n), s.errors[row] - long_dot(h, s.moved, at.n)
-    end_trial(at, q < LEAST_Q, DIVERGED)
-    gain = select(q < LEAST_Q, 0.0, nu / (1.0 + q))
-    root = select(q < LEAST_Q, 0.0, sqrt(c / fma(c, q, 1.0)))
-    for k in range(0, at.n, TILE):
-        tile = stack(u, k, 1)
-        unstack(s.moved, k, 1, fma(tile, gain, stack(s.moved, k, 1)))
-        unstack(u, k, 1, tile * root)
+def filter_row(context: tuple[Trial, Params, State], slot: int, h: Vector, u: Vector) -> None:
+    """The formula, given `H` and `u = P H'`."""
+    at, p, s = context
+    c = correction_share(p)
+    q = long_dot(h, u, at.n)
+    nu = s.errors[slot] - long_dot(h, s.moved, at.n)
+    broken = q < LEAST_Q
+    end_trial(at, broken, DIVERGED)
+    gain = select(broken, 0.0, nu / (1.0 + q))
+    root = select(broken, 0.0, sqrt(c / fma(c, q, 1.0)))
+    correct(u, at.n, s.moved, gain, root)  # w += gain * u;  P -= root^2 * u u'
 
 
 @kernel
 def learn(at: Trial, p: Params, s: State) -> None:
-    """`at.w` stays at the linearisation point, so rows can wait and share a pass over P."""
-    outputs, length, visit = at.tiles.net.n_outputs, whole_tiles(at.n), scalar(at.visit)
+    """Rows wait in `P`, but must be filtered before `w0` moves or noise is added."""
+    outputs, visit = at.tiles.net.n_outputs, scalar(at.visit)
     noisy = any_lane(p.process_noise > 0.0)
     relinearises = p.linearize == PATTERN or visit == at.train.count - 1
     forward_pattern(at)
     for output in range(outputs):
-        last = (visit * outputs + output) % DELAY
-        s.errors[last] = output_gradient(at, output, tail(s.h, last * length))
-        if last == DELAY - 1 or (output == outputs - 1 and (noisy or relinearises)):
-            first = max(last - output, 0) if noisy or p.linearize == PATTERN else 0
-            h, u = tail(s.h, first * length), tail(s.owed, first * length)
-            multiply(s.covariance, at.n, h, u, last + 1 - first)
-            for row in range(first, last + 1):
-                absorb(at, p, s, row)
-        if last == DELAY - 1:
-            add_outer_products(s.covariance, at.n, -1.0, s.owed, DELAY)
+        slot = (visit * outputs + output) % SLOTS
+        s.errors[slot] = output_gradient(at, output, row_in(s.P, at.n, slot))
+        waiting = output if noisy or p.linearize == PATTERN else slot
+        is_urgent = output == outputs - 1 and (noisy or relinearises)
+        submit_row(s.P, at.n, slot, waiting, is_urgent, filter_row, (at, p, s))
     if relinearises:
         for k in range(at.n):
             at.w[k] += s.moved[k]
             s.moved[k] = 0.0
     if noisy:
-        add_to_diagonal(s.covariance, at.n, p.process_noise)
+        add_to_diagonal(s.P.stored, at.n, p.process_noise)
 
 
 class WholeEpoch:
@@ -161,7 +146,7 @@ class WholeEpoch:
 
 @kernel
 def whole_epoch(at: Trial, p: Params, s: WholeEpoch) -> None:
-    """The same epoch without `P`, where it starts afresh from one linearisation."""
+    """Where `P` is reset and `w0` holds for the epoch, one elimination filters all the rows."""
     form_matrix(at, p, s)
     ridge = 1.0 / p.p0
     least_pivot = factorise(at, s.linear, ridge, correction_share(p))
@@ -187,7 +172,7 @@ def plan(settings: Settings, shape: Shape) -> Update:
     afresh = (settings["linearize"], settings["covariance"]) == ("epoch", "reset")
     if afresh and settings["process_noise"] == 0:
         rows, n = shape.n_rows, shape.n_weights
-        if settings["gamma"] == math.inf:  # the order of the rows is moot
+        if settings["gamma"] == math.inf:  # then the order of the rows does not matter
             return in_form(BY_EPOCH, shape, is_gram=rows <= n)
         if settings["order"] == "given" and rows <= max(n, min(GRAM_REACH * n, MOST_GRAM_ROWS)):
             return in_form(BY_EPOCH, shape, is_gram=True)

@@ -23,9 +23,9 @@ from fastnn.rules.least_squares import (
     in_form,
     row_count,
     solve,
-    trace,
 )
 from fastnn.rules.parameters import Choice, Descent, Number, Positive, Settings
+from fastnn.rules.symmetric import trace
 from fastnn.rules.trial import STALLED, Trial, end_trial
 
 BAYES = 1
@@ -62,7 +62,7 @@ def propose(at: Trial, p: Params, s: State) -> None:
 @kernel
 def adapt_decay(at: Trial, linear: Linearised) -> None:
     # The floor keeps the matrix positive with no decay yet, or with fewer rows than weights.
-    ridge = at_least(at.decay, 1e-6 * trace(at, linear) / at.n)
+    ridge = at_least(at.decay, 1e-6 * trace(linear.matrix, linear.order) / at.n)
     effective = effective_weights(at, linear, ridge)
     freedom = at_least(row_count(at) - effective, 1.0)
     estimate = effective * at.tiles.sse / (freedom * dot(at.w, at.w, at.n))

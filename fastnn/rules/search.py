@@ -17,8 +17,9 @@ from fastnn.rules.trial import STALLED, Trial, end_trial, loss_at, with_decay
 
 STEPPING_OUT, TURNED, DOUBLING, EVENING = 0.0, 1.0, 2.0, 3.0
 MAX_ROUNDS = 100.0
-# A kept line rounds otherwise than a whole pass, so at a minimum the search would find noise to
-# descend for ever.
+# A loss from the line's saved sums differs in its last bits from that of a whole pass. At a minimum
+# the search would go on finding falls that are only rounding, so such setbacks are counted, and
+# enough of them stall the trial. A loss below `REAL_FALL` times the lowest resets the count.
 MAX_SETBACKS, REAL_FALL = 10.0, 1 - 1e-12
 
 
@@ -30,8 +31,11 @@ class SearchParams(Descent):
 
 class Search:
     t: Lanes
+    """The lowest point so far."""
     height: Lanes
+    """The loss there."""
     a: Lanes
+    """The step from there to the point that is tried next."""
     stage: Lanes
     rounds: Lanes
 
@@ -43,6 +47,7 @@ class Searching:
     search: Search
     line: Line
     lowest: Lanes
+    """The lowest loss that a whole pass has given."""
     setbacks: Lanes
     """Searches since the last real fall that raised the loss, or whose fall did not show."""
 
@@ -81,22 +86,29 @@ def advance(search: Search, p: SearchParams, loss: Lanes) -> Mask:
 
 
 @kernel
+def _count_setbacks(at: Trial, s: Searching) -> None:
+    lowest = select(at.epoch == 0, math.inf, s.lowest)
+    misled = (at.loss > lowest) | ((at.loss == lowest) & (s.search.height < lowest))
+    setbacks = select(misled, s.setbacks + 1.0, s.setbacks)
+    s.setbacks = select(at.loss < lowest * REAL_FALL, 0.0, setbacks)
+    s.lowest = at_most(at.loss, lowest)
+    end_trial(at, s.setbacks >= MAX_SETBACKS, STALLED)
+
+
+@kernel
 def search_along_direction(at: Trial, p: SearchParams, s: Searching) -> None:
-    """The end of a rule's `step`."""
+    """The end of a rule's `step`. `measure` and `judge` then carry the search out."""
     if s.line.is_kept:
         draw_line(at.tiles, s.line, at.w, s.direction, at.train)
-        lowest = select(at.epoch == 0, math.inf, s.lowest)
-        misled = (at.loss > lowest) | ((at.loss == lowest) & (s.search.height < lowest))
-        setbacks = select(misled, s.setbacks + 1.0, s.setbacks)
-        s.setbacks = select(at.loss < lowest * REAL_FALL, 0.0, setbacks)
-        s.lowest = at_most(at.loss, lowest)
-        end_trial(at, s.setbacks >= MAX_SETBACKS, STALLED)
+        _count_setbacks(at, s)
     begin_search(s.search, p, at.loss)
 
 
 @kernel
 def measure(at: Trial, p: Any, s: Searching) -> Lanes:
+    """The loss at `t + a`."""
     t, net = s.search.t + s.search.a, at.tiles.net
+    # The line's saved sums stand in for the first layer's weights, which only a decay still reads.
     skips = s.line.is_kept and not any_lane(at.decay != 0.0)
     for k in range(net.sizes[1] * (net.n_inputs + 1) if skips else 0, at.n):
         at.probe[k] = fma(t, s.direction[k], at.w[k])
@@ -118,14 +130,16 @@ def judge(at: Trial, p: SearchParams, s: Searching, loss: Lanes) -> Mask:
 
 
 def _spared(shape: Shape) -> int:
-    """The multiply-adds of a pass that a kept line spares."""
+    """The multiply-adds of a pass that the line's saved sums spare."""
     inputs, units = shape.network.sizes[:2]
     return shape.n_patterns * inputs * units if kept_tiles(shape) else 0
 
 
 def probe_cost(shape: Shape) -> float:
+    """The multiply-adds of `measure`."""
     return shape.pass_cost - _spared(shape)
 
 
 def turn_cost(shape: Shape) -> float:
+    """The cost of a gradient and of saving the line's sums, in probes."""
     return 1 + (2 * shape.n_patterns * shape.n_weights + 3 * _spared(shape)) / probe_cost(shape)

@@ -5,33 +5,39 @@ where `d_j` holds unit j's delta for each output. Both factors are symmetric, so
 meets each pair of inputs once, however many outputs there are.
 """
 
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated
 
 from fastnn.lanes import TILE, Scratch, Size, Vector, fill, fma, kernel
 from fastnn.lanes.primitives import stack, tail, unstack
 from fastnn.lanes.structs import FromShape, Static
+from fastnn.matrices.symmetric import add_to_panel, entry
 from fastnn.network import Shape
 from fastnn.network.layers import Net
 from fastnn.network.passes import Pass, cancelled
 from fastnn.network.shape import padded
-from fastnn.rules.symmetric import add_to_panel, row_start
 
+# Tiles of the Jacobian's rows that are worked out before they are added to `J'J`.
 CHUNK_TILES = 16
 
 
 def chunk_tiles(shape: Shape) -> int:
+    """Tiles of patterns in a chunk."""
     return max(CHUNK_TILES // shape.n_outputs, 1)
 
 
 def _pairs(shape: Shape) -> tuple[int, int]:
-    """The pairs of units and of inputs, the fewer first."""
+    """The numbers of pairs of units and of inputs, the smaller first, padded for `add_to_panel`."""
     inputs, units = shape.network.sizes[:2]
     few, many = sorted(count * (count + 1) // 2 for count in (inputs + 1, units))
     return few + few % 2, padded(many)
 
 
 def saving(shape: Shape) -> float:
-    """In multiply-adds. A pair's product counts as three, and placing an entry as twelve."""
+    """The multiply-adds that this method saves.
+
+    Making a pair's product takes as long as three of them, and placing an entry as twelve.
+    """
     (inputs, units, *above), (few, many) = shape.network.sizes, _pairs(shape)
     entries = ((inputs + 1) * units) ** 2 / 2
     making = 3 * (units**2 * shape.n_outputs + (inputs + 1) ** 2) / 2
@@ -39,7 +45,7 @@ def saving(shape: Shape) -> float:
     return saved if above and not shape.gram else 0
 
 
-def _if_it_pays(amount: Any) -> Any:
+def _if_it_pays(amount: Callable[[Shape], int]) -> Callable[[Shape], int]:
     return lambda shape: amount(shape) if saving(shape) > 0 else 0
 
 
@@ -55,11 +61,12 @@ class FirstLayer:
     """Of a row of `inputs` or `products`, which has a number for each pattern of the chunk."""
     inputs: Annotated[Vector, Scratch, Size(lambda s: (s.network.sizes[0] + 1) * _length(s))]
     n_held: Annotated[Static, FromShape(lambda shape: _pairs(shape)[0])]
+    """The pairs of whichever kind has fewer, units or inputs."""
     products: Annotated[Vector, Scratch, Size(lambda s: (_pairs(s)[0] + TILE) * _length(s))]
-    """All the pairs of the kind that has fewer, then a strip of `TILE` of the other kind."""
+    """A row for each of those pairs, then a strip of `TILE` rows for pairs of the other kind."""
     n_sums: Annotated[Static, FromShape(_n_sums)]
     sums: Annotated[Vector, Scratch, Size(_n_sums)]
-    """A panel for each strip."""
+    """For each strip, a panel: its pairs times the `n_held` others, summed over the patterns."""
 
 
 @kernel
@@ -73,6 +80,10 @@ def hold_inputs(net: Net, block: FirstLayer, x: Vector, tile: int) -> None:
 def _multiply_rows(
     side: tuple[Vector, int, int, int], a: int, b: int, patterns: int, out: Vector
 ) -> None:
+    """For each pattern, the product of the pair (a, b) of units or of inputs.
+
+    A side is their rows, their number, the distance between rows, and the terms of a product.
+    """
     rows, _, apart, terms = side
     ours, theirs = tail(rows, a * apart), tail(rows, b * apart)
     for p in range(0, patterns, TILE):
@@ -85,7 +96,7 @@ def _multiply_rows(
 
 @kernel
 def add_chunk(run: Pass, block: FirstLayer, columns: Vector, apart: int, patterns: int) -> None:
-    """A unit's deltas are the Jacobian's column for its bias."""
+    """Add a chunk's patterns to `sums`. A unit's deltas are the Jacobian's column for its bias."""
     net, length, n_held = run.net, block.length, block.n_held
     units = columns, net.sizes[1], (net.n_inputs + 1) * apart, net.n_outputs
     inputs = block.inputs, net.n_inputs + 1, length, 1
@@ -109,21 +120,22 @@ def add_chunk(run: Pass, block: FirstLayer, columns: Vector, apart: int, pattern
 
 @kernel
 def _place(i: int, j: int) -> int:
-    return row_start(max(i, j)) + TILE * min(i, j)
+    return entry(max(i, j), min(i, j))
 
 
 @kernel
 def spread(net: Net, block: FirstLayer, matrix: Vector) -> None:
-    """Put each sum in its two places."""
+    """Store each sum in `matrix`, both at (j, k), (j', k') and at (j, k'), (j', k)."""
     units, inputs = (net.sizes[1], net.n_inputs + 1), (net.n_inputs + 1, 1)
     (few, step), (many, stride) = (units, inputs) if units[0] < inputs[0] else (inputs, units)
     pair = 0
     for a in range(many):
         for b in range(a + 1):
-            sums = tail(block.sums, (pair & -TILE) * block.n_held + (pair & (TILE - 1)))
+            source = (pair & -TILE) * block.n_held + (pair & (TILE - 1))
             for c in range(few):
                 for d in range(c + 1):
-                    matrix[_place(a * stride + c * step, b * stride + d * step)] = sums[0]
-                    matrix[_place(a * stride + d * step, b * stride + c * step)] = sums[0]
-                    sums = tail(sums, TILE)
+                    total = block.sums[source]
+                    matrix[_place(a * stride + c * step, b * stride + d * step)] = total
+                    matrix[_place(a * stride + d * step, b * stride + c * step)] = total
+                    source += TILE
             pair += 1

@@ -2,11 +2,13 @@
 
 Within a layer, a row of the Jacobian is the outer product of the units' deltas and their inputs.
 So two rows' dot product is `(delta . delta') * (1 + z . z')`, summed over the layers, and a row is
-kept as its *factors*: the inputs, every unit's output, and every unit's delta.
+stored as its *factors*: the inputs, every unit's output, and every unit's delta. `TILE` rows make
+one tile of each factor.
 """
 
 from fastnn.lanes import TILE, Vector, clear, fill, fma, kernel
 from fastnn.lanes.primitives import stack, tail, unstack, untiled
+from fastnn.matrices.symmetric import add_products, panel_start
 from fastnn.network import Shape
 from fastnn.network.layers import (
     Net,
@@ -15,9 +17,7 @@ from fastnn.network.layers import (
     outputs_of,
     weighted_sums,
 )
-from fastnn.network.passes import cancelled, inputs_of, measure_tile
-from fastnn.rules.symmetric import add_products, panel_start
-from fastnn.rules.trial import Trial
+from fastnn.network.passes import Pass, TiledRows, cancelled, inputs_of, measure_tile
 
 
 def factor_tiles(shape: Shape) -> int:
@@ -31,41 +31,42 @@ def _tile_of(net: Net, factors: Vector, first_row: int) -> Vector:
 
 @kernel
 def _row_of(net: Net, factors: Vector, row: int) -> Vector:
-    """Its factors lie `TILE` apart."""
+    """One row of its tile, so its factors lie `TILE` apart."""
     return tail(untiled(_tile_of(net, factors, row)), row & (TILE - 1))
 
 
 @kernel
-def _copy_pattern(tiles: Vector, pattern: int, count: int, row: Vector) -> Vector:
+def _copy_pattern(tiles: Vector, pattern: int, count: int, row: Vector, first: int) -> None:
+    """One pattern of `count` tiles becomes the row's factors from `first` on."""
     for k in range(count):
-        row[TILE * k] = untiled(tiles)[TILE * k + pattern]
-    return tail(row, TILE * count)
+        row[TILE * (first + k)] = untiled(tiles)[TILE * k + pattern]
 
 
 @kernel
-def gather_factors(at: Trial, factors: Vector, errors: Vector) -> None:
+def gather_factors(run: Pass, w: Vector, train: TiledRows, factors: Vector, errors: Vector) -> None:
     """A Jacobian pass. Rows go by pattern and then by output, which is the filters' order."""
-    tiles, net = at.tiles, at.tiles.net
-    for tile in range(at.train.n_tiles):
-        measure_tile(tiles, at.w, at.train, tile)
+    net = run.net
+    for tile in range(train.n_tiles):
+        measure_tile(run, w, train, tile)
         first = tile * TILE * net.n_outputs
         for output in range(net.n_outputs):
-            unstack(errors, first + output, net.n_outputs, outputs_of(net, tiles.delta)[output])
+            unstack(errors, first + output, net.n_outputs, outputs_of(net, run.delta)[output])
         for output in range(net.n_outputs):
-            differentiate_output(net, at.w, tiles.z, tiles.delta, output)
+            differentiate_output(net, w, run.z, run.delta, output)
             for pattern in range(TILE):
                 row = _row_of(net, factors, first + pattern * net.n_outputs + output)
-                row = _copy_pattern(inputs_of(net, at.train, tile), pattern, net.n_inputs, row)
-                row = _copy_pattern(tiles.z, pattern, net.n_units, row)
-                _copy_pattern(tiles.delta, pattern, net.n_units, row)
+                _copy_pattern(inputs_of(net, train, tile), pattern, net.n_inputs, row, 0)
+                _copy_pattern(run.z, pattern, net.n_units, row, net.n_inputs)
+                _copy_pattern(run.delta, pattern, net.n_units, row, net.n_inputs + net.n_units)
 
 
 @kernel
-def form_gram(at: Trial, factors: Vector, rows: int, matrix: Vector) -> None:
-    net = at.tiles.net
+def form_gram(run: Pass, factors: Vector, rows: int, matrix: Vector) -> None:
+    """A panel at a time, and two of its columns at once."""
+    net = run.net
     zero, one = fill(factors, 0.0), fill(factors, 1.0)
     for first in range(0, rows, TILE):
-        if cancelled(at.tiles):
+        if cancelled(run):
             return
         for j in range(0, first + TILE, 2):
             ours, theirs = untiled(_tile_of(net, factors, first)), _row_of(net, factors, j)
@@ -82,10 +83,10 @@ def form_gram(at: Trial, factors: Vector, rows: int, matrix: Vector) -> None:
 
 
 @kernel
-def combine_rows(at: Trial, factors: Vector, rows: int, amounts: Vector, out: Vector) -> None:
+def combine_rows(run: Pass, factors: Vector, rows: int, amounts: Vector, out: Vector) -> None:
     """`out = J' amounts`, where `amounts` is padded with zeros."""
-    net, scaled = at.tiles.net, at.tiles.delta
-    clear(out, at.n)
+    net, scaled = run.net, run.delta
+    clear(out, net.n_weights)
     for first in range(0, rows, TILE):
         x, amount = _tile_of(net, factors, first), stack(amounts, first, 1)
         z = tail(x, net.n_inputs)
@@ -95,11 +96,10 @@ def combine_rows(at: Trial, factors: Vector, rows: int, amounts: Vector, out: Ve
 
 
 @kernel
-def rows_times_weights(at: Trial, factors: Vector, rows: int, out: Vector) -> None:
-    """`out = J w`."""
-    net = at.tiles.net
+def rows_times_weights(net: Net, weights: Vector, factors: Vector, rows: int, out: Vector) -> None:
+    """`out = J weights`."""
     for first in range(0, rows, TILE):
-        w, z, total = at.w, _tile_of(net, factors, first), fill(factors, 0.0)
+        w, z, total = weights, _tile_of(net, factors, first), fill(factors, 0.0)
         for layer in range(net.n_layers):
             below = net.sizes[layer]
             for j in range(net.sizes[layer + 1]):

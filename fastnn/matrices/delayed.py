@@ -1,0 +1,136 @@
+"""Symmetric matrices whose updates wait, so that one pass over the entries serves several jobs.
+
+A matrix with a number for each pair of weights outgrows the cache long before a vector does, so
+the cost of a rule that keeps one is the number of times that it reads and rewrites it.
+"""
+
+from typing import Annotated, Any
+
+from fastnn.lanes import TILE, EpochScratch, Lanes, Size, Vector, dot, fma, kernel
+from fastnn.lanes.functions import long_dot
+from fastnn.lanes.primitives import stack, tail, unstack
+from fastnn.matrices.symmetric import (
+    Triangle,
+    add_outer_products,
+    multiply,
+    multiply_panel,
+    panel_start,
+    whole_tiles,
+)
+from fastnn.network.shape import padded
+
+SLOTS = 8
+"""The rows that may wait in a `Covariance`."""
+
+
+def _vectors(count: int) -> Size:
+    return Size(lambda shape: count * padded(shape.n_weights))
+
+
+class Covariance:
+    """A filter's `P`, which multiplies one row `h` after another and loses a `v v'` after each.
+
+    Rows take the slots in turn. Those that wait together share one pass over `stored`, and their
+    corrections are subtracted from it together, once the last slot has been used.
+    """
+
+    stored: Triangle
+    """`P`, before the corrections since slot 0."""
+    corrections: Annotated[Vector, _vectors(SLOTS)]
+    """A slot holds `stored h` while its row is due, then `P h`, and in the end `v`."""
+    rows: Annotated[Vector, _vectors(SLOTS), EpochScratch]
+
+
+@kernel
+def row_in(matrix: Covariance, n: int, slot: int) -> Vector:
+    """Where the caller writes a row `h` before it calls `submit_row`."""
+    return tail(matrix.rows, slot * whole_tiles(n))
+
+
+@kernel
+def _correction_in(matrix: Covariance, n: int, slot: int) -> Vector:
+    return tail(matrix.corrections, slot * whole_tiles(n))
+
+
+@kernel
+def settle(matrix: Covariance, n: int, used_slots: int) -> None:
+    """Bring `stored` up to date, so that the next row can take slot 0."""
+    add_outer_products(matrix.stored, n, -1.0, matrix.corrections, used_slots)
+
+
+@kernel
+def _finish_product(matrix: Covariance, n: int, slot: int) -> Vector:
+    """From `stored h` to `P h`: take off `v (v'h)` for each earlier slot."""
+    h, u = row_in(matrix, n, slot), _correction_in(matrix, n, slot)
+    for earlier in range(slot):
+        v = _correction_in(matrix, n, earlier)
+        overlap = long_dot(v, h, n)
+        for k in range(0, n, TILE):
+            unstack(u, k, 1, fma(stack(v, k, 1), -overlap, stack(u, k, 1)))
+    return u
+
+
+@kernel
+def submit_row(
+    matrix: Covariance, n: int, slot: int, most_waiting: int, is_urgent: bool, use: Any,
+    context: Any,
+) -> None:  # fmt: skip
+    """Let the row in `slot` wait behind `most_waiting` others, or all since slot 0 if fewer.
+
+    If it is urgent or takes the last slot, call the kernel function `use(context, slot, h, P h)`
+    for each of them in order. That must end with `correct`.
+    """
+    is_last = slot == SLOTS - 1
+    if is_last or is_urgent:
+        first = max(slot - most_waiting, 0)
+        rows, products = row_in(matrix, n, first), _correction_in(matrix, n, first)
+        multiply(matrix.stored, n, rows, products, slot + 1 - first)
+        for due in range(first, slot + 1):
+            use(context, due, row_in(matrix, n, due), _finish_product(matrix, n, due))
+    if is_last:
+        settle(matrix, n, SLOTS)
+
+
+@kernel
+def correct(u: Vector, n: int, x: Vector, gain: Lanes, root: Lanes) -> None:
+    """`x += gain * u` and `P -= root^2 * u u'`, for the product `u` that `submit_row` handed on."""
+    for k in range(0, n, TILE):
+        tile = stack(u, k, 1)
+        unstack(x, k, 1, fma(tile, gain, stack(x, k, 1)))
+        unstack(u, k, 1, tile * root)
+
+
+class InverseHessian:
+    """A quasi-Newton rule's `B = stored + a a' - b b'`. To update it, set `a` and `b`.
+
+    They may be set once after each `multiply_pair`, which adds the last ones to `stored`.
+    """
+
+    stored: Triangle
+    a: Annotated[Vector, _vectors(1)]
+    b: Annotated[Vector, _vectors(1)]
+
+
+@kernel
+def multiply_pair(
+    matrix: InverseHessian, n: int, x: Vector, times_x: Vector, y: Vector, times_y: Vector
+) -> None:
+    """`B x` and `B y`, into scratch vectors."""
+    for first in range(0, n, TILE):
+        panel = tail(matrix.stored, panel_start(first))
+        a, b = stack(matrix.a, first, 1), stack(matrix.b, first, 1)
+        for j in range(first + TILE):
+            entries = fma(a, matrix.a[j], stack(panel, TILE * j, 1))
+            unstack(panel, TILE * j, 1, fma(b, -matrix.b[j], entries))
+        multiply_panel(panel, first, x, times_x)
+        multiply_panel(panel, first, y, times_y)
+
+
+@kernel
+def updated_product(
+    matrix: InverseHessian, n: int, x: Vector, old_product: Vector, out: Vector
+) -> None:
+    """`out = B x` after an update, from the `B x` that `multiply_pair` gave before it."""
+    on_a, on_b = dot(matrix.a, x, n), dot(matrix.b, x, n)
+    for k in range(n):
+        out[k] = fma(-on_b, matrix.b[k], fma(on_a, matrix.a[k], old_product[k]))
