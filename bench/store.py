@@ -17,7 +17,7 @@ import h5py
 import numpy as np
 
 import fastnn
-from fastnn.experiment.options import flag
+from fastnn.wording import flag
 
 XOR = {"rule": "bp:eta=0.8:momentum=0.8", "hidden": 4, "slope": 2.5, "init": "uniform:0.1"}
 EVERY_WEIGHT = {"record": "all", "record_what": "weights"}

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,8 @@ from fastnn.data.options import SPLIT_OPTIONS
 from fastnn.engine import Execution
 from fastnn.errors import InputError, unknown
 from fastnn.experiment import Experiment, SweepOptions, prepare, run
+from fastnn.experiment.rule_specs import RuleGrid
+from fastnn.experiment.starts import starts_files
 from fastnn.experiment.toml import (
     DATA_SETTINGS,
     EXECUTION_SETTINGS,
@@ -117,10 +120,13 @@ class SweepPlan:
         return results
 
 
-def plan(problem: Any, settings: dict[str, Any], table_only: bool = False) -> SweepPlan:
+def plan(
+    problem: Any, settings: dict[str, Any], table_only: bool = False, rules: Sequence[RuleGrid] = ()
+) -> SweepPlan:
     """Check a sweep. `settings` that are not `None` win over those of an experiment file.
 
     `table_only` says that nothing but the summary will be read unless there is an output file.
+    `rules` stand in for the setting `rule`.
     """
     for name in settings.keys() - {*SETTINGS, *_TUNING}:
         raise unknown("option", name, [*SETTINGS, *_TUNING])
@@ -151,7 +157,7 @@ def plan(problem: Any, settings: dict[str, Any], table_only: bool = False) -> Sw
     source = _source(problem, data, options)
     part = _stored_part(output, source) if output and given.get("resume") else None
     return SweepPlan(
-        experiment=prepare(problem, data, options, starts, part),
+        experiment=prepare(problem, data, options, starts, part, rules),
         source=source,
         execution=execution,
         output=output,
@@ -192,7 +198,7 @@ def _source(problem: Any, data: DataOptions, options: SweepOptions) -> dict[str,
                 kept[name] = os.fspath(value)
         elif value != DATA_SETTINGS[name].default:
             kept[name] = value.item() if isinstance(value, np.generic) else value
-    starts = [spec for spec in options.init if spec.lower().endswith(".npy")]
+    starts = starts_files(options.init)
     return kept | ({"init": starts} if starts else {})
 
 

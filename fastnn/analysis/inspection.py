@@ -72,7 +72,7 @@ def _may_adapt_decay(sweep: SweepData, config: int, trial: int) -> bool:
     """A plug-in may, but is not asked for where the file holds the trial's weights."""
     if sweep.configs["rule"][config] in sweep.plugin_digests:
         return not sweep.holds_trajectory(trial, weights=True, every=1)
-    return "regularization=bayes" in sweep.configs["rule_spec"][config]
+    return "regularization" in sweep.configs and sweep.configs["regularization"][config] == "bayes"
 
 
 def _replayed_at(sweep: SweepData, config: int, trial: int, *epochs: np.ndarray) -> list[Floats]:

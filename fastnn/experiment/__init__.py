@@ -1,7 +1,8 @@
 """An experiment: options checked, defaults filled in, and grids laid out as configurations."""
 
 from fastnn.experiment.build import build, prepare
-from fastnn.experiment.experiment import Configuration, Experiment
+from fastnn.experiment.configurations import Configuration
+from fastnn.experiment.experiment import Experiment
 from fastnn.experiment.options import SweepOptions
 from fastnn.experiment.running import replay, run
 

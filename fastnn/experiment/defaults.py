@@ -1,7 +1,7 @@
 """The settings that a problem gets when the user names none."""
 
 import math
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from fastnn.data import Dataset
@@ -61,13 +61,14 @@ def is_one_hot(dataset: Dataset) -> bool:
 def with_defaults(dataset: Dataset, options: SweepOptions, least_squares: bool) -> SweepOptions:
     """`least_squares` says that a rule was named which cannot train a softmax."""
     defaults = _builtin(dataset) if dataset.builtin else _table(dataset, least_squares)
-    unset = [f.name for f in fields(options) if getattr(options, f.name) in (None, ())]
-    options = replace(options, **{name: defaults[name] for name in unset if name in defaults})
-    if options.rule:
-        return options
-    largest = max(network.n_weights for network in networks(dataset, options))
-    fits_lm = options.output_activation != "softmax" and largest <= LM_MAX_WEIGHTS
-    return replace(options, rule=("lm" if fits_lm else "scg",))
+    given = vars(options) | {"init": options.init or None}
+    return replace(options, **{name: v for name, v in defaults.items() if given[name] is None})
+
+
+def rule_for(networks: list[Network]) -> str:
+    largest = max(networks, key=lambda network: network.n_weights)
+    fits_lm = largest.output_activation != "softmax" and largest.n_weights <= LM_MAX_WEIGHTS
+    return "lm" if fits_lm else "scg"
 
 
 def networks(dataset: Dataset, options: SweepOptions) -> list[Network]:

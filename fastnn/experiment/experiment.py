@@ -1,50 +1,54 @@
-"""A resolved experiment, with its configurations held as columns so that millions are cheap."""
+"""A resolved experiment: its table of configurations, and the batches that run them."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fastnn.data import Dataset
+from fastnn.data import Dataset, Part
 from fastnn.engine.batch import Batch, Recording, Stopping
-from fastnn.experiment import columns
+from fastnn.experiment.batching import Conditions
+from fastnn.experiment.configurations import Columns, Configuration, Configurations, Grid
+from fastnn.experiment.grids import refuse_large_grid
 from fastnn.experiment.options import SweepOptions
-from fastnn.network import Network
-from fastnn.rules.definition import Rule
+from fastnn.experiment.rule_specs import RuleGrid
 
 
-@dataclass(frozen=True)
-class Configuration:
-    """One rule, with one set of parameters, on one network with one initialiser."""
-
-    rule: Rule
-    params: dict[str, float | str]
-    network: Network
-    slope: float
-    init: str
-
-    @property
-    def rule_spec(self) -> str:
-        """The rule as `--rule` takes it, with every parameter."""
-        return columns.spec(self.rule.name, self.params)
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Experiment:
+    """Making one checks that every configuration can run."""
+
     dataset: Dataset
     options: SweepOptions
-    """With the defaults filled in: `build(dataset, options, starts)` gives this experiment."""
-    starts: NDArray[np.floating] | None
-    """Initial weights by trial, where the user gave them."""
-    networks: list[Network]
-    batches: list[Batch]
+    """The settings as text, with the defaults filled in, for people and for the file."""
+    grid: Grid
+    conditions: Conditions
+    configurations: Configurations = field(init=False)
+    batches: list[Batch] = field(init=False)
     """In the order in which they run. Together they hold each configuration once."""
-    typed: list[tuple[str, ...]]
-    """For each `--rule`, the parameters that the user set."""
-    rule_option: NDArray[np.int64]
-    """Which `--rule` each configuration came from."""
+
+    def __post_init__(self) -> None:
+        refuse_large_grid(math.prod(self.grid.lengths), "the grid")
+        self._rules = {grid.rule.name: grid.rule for grid in self.grid.rules}
+        n_patterns = self.dataset.count(Part.TRAIN)
+        self.configurations = self.grid.table(n_patterns, self.conditions.dtype)
+        self.batches = self.conditions.batches(self.configurations, self._rules)
+
+    def with_rules(
+        self, rules: Sequence[RuleGrid], trials: int | None = None, seed: int | None = None
+    ) -> "Experiment":
+        """The same experiment on other rules, and perhaps other starts."""
+        seed = self.options.seed if seed is None else seed
+        specs = tuple(map(str, rules))
+        return Experiment(
+            self.dataset,
+            replace(self.options, rule=specs, trials=trials or self.trials, seed=seed),
+            replace(self.grid, rules=rules),
+            replace(self.conditions, seed=seed),
+        )
 
     @property
     def trials(self) -> int:
@@ -53,55 +57,38 @@ class Experiment:
 
     @property
     def n_configs(self) -> int:
-        return len(self.rule_option)
+        return len(self.configurations)
 
     @property
     def stopping(self) -> Stopping:
-        return self.batches[0].stopping
+        return self.conditions.stopping
 
     @property
     def recording(self) -> Recording:
-        return self.batches[0].recording
+        return self.conditions.recording
+
+    @property
+    def validates(self) -> bool:
+        return self.batches[0].validates
 
     @property
     def value_types(self) -> dict[str, Any]:
         return self.batches[0].value_types
 
     @property
-    def history_names(self) -> tuple[str, ...]:
-        return self.batches[0].history_names
-
-    @property
     def plugin_digests(self) -> dict[str, str]:
         """The hash of each plug-in rule's source, by the rule's name."""
-        rules = [batch.rule for batch in self.batches]
-        return {rule.name: rule.plugin_digest for rule in rules if rule.plugin_digest}
-
-    @cached_property
-    def _places(self) -> NDArray[np.int64]:
-        places = np.empty((self.n_configs, 2), np.int64)
-        for number, batch in enumerate(self.batches):
-            places[batch.configs, 0] = number
-            places[batch.configs, 1] = np.arange(len(batch.configs))
-        return places
-
-    def place(self, config: int) -> tuple[Batch, int]:
-        """The batch that holds a configuration, and which member it is."""
-        number, member = self._places[config]
-        return self.batches[number], int(member)
+        return {
+            name: rule.plugin_digest for name, rule in self._rules.items() if rule.plugin_digest
+        }
 
     def configuration(self, config: int) -> Configuration:
-        batch, member = self.place(config)
-        numbers = {name: float(values[member]) for name, values in batch.numbers.items()}
-        settings: dict[str, float | str] = {**numbers, **batch.choices}
-        params = {name: settings[name] for name in batch.rule.parameters}
-        init = columns.init_text(numbers["init"], numbers["init_scale"])
-        return Configuration(batch.rule, params, batch.network, numbers["slope"], init)
+        return self.configurations.row(config, self._rules[self.configurations.rule_name(config)])
 
     @cached_property
-    def columns(self) -> dict[str, NDArray[Any]]:
-        """One array for each thing that describes a configuration. Text has dtype object.
-
-        `network` is the position in `networks`. A parameter that a rule lacks is NaN or "".
-        """
-        return columns.describe(self.batches, self.networks, self.typed, self.rule_option)
+    def columns(self) -> Columns:
+        """The configurations as the file and the summary show them."""
+        patience = np.empty(self.n_configs, np.int64)
+        for batch in self.batches:
+            patience[batch.configs] = batch.patience
+        return self.configurations.columns(self._rules, patience if self.validates else None)

@@ -1,13 +1,12 @@
 """What a user can say about a sweep. The command line and the TOML keys are made from this."""
 
-import os
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
 from typing import Any
 
-import numpy as np
-
+from fastnn.engine.batch import NO_LIMIT
 from fastnn.errors import InputError, unknown
+from fastnn.experiment.grids import as_typed, is_list, list_text, quoted, whole_number
 from fastnn.network import ACTIVATIONS, OUTPUT_ACTIVATIONS
 from fastnn.wording import flag
 
@@ -18,6 +17,7 @@ _WORDS = {
     "record_what": ("loss", "weights"),
     "dtype": ("float64", "float32"),
 }
+_RECORD_WORDS = {"all": NO_LIMIT, "none": 0}
 _COUNTS = {
     "max_epochs": (0, 10**15),
     "max_passes": (1, 10**15),
@@ -34,18 +34,21 @@ def _option(default: Any, description: str) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class SweepOptions:
-    """`None` and `()` ask for the default that suits the problem."""
+    """`None` and `()` ask for the default that suits the problem.
+
+    `hidden`, `slope` and `record` keep Python's numbers and lists until they are `written`.
+    """
 
     rule: tuple[str, ...] = _option(
         (), "Rule as name:key=value:...; values may be lists (0.1,0.3) or ranges (0.01..1/5log)."
     )
     plugin: tuple[str, ...] = _option((), "Python file that defines a rule of your own.")
-    hidden: str | None = _option(
+    hidden: object = _option(
         None, "Hidden units: 4; 10x10 is two layers; 2,4,8 and 2..50 are grids; 0 is none."
     )
     activation: str | None = _option(None, f"Hidden units: {', '.join(ACTIVATIONS)}.")
     output_activation: str | None = _option(None, "The same, or softmax with cross-entropy.")
-    slope: str = _option("1", "Slope of logistic and tanh units; a list sweeps it.")
+    slope: object = _option("1", "Slope of logistic and tanh units; a list sweeps it.")
     init: tuple[str, ...] = _option(
         (), "uniform:R, normal:SD, glorot, nguyen-widrow, or a .npy file of (trials, weights)."
     )
@@ -59,43 +62,49 @@ class SweepOptions:
         None, "Starts for each configuration. Default: 1000; 100 for your own data."
     )
     seed: int = _option(0, "Seed of the initial weights and the shuffles.")
-    record: str = _option("100", "Keep trajectories of the first N trials, all or none.")
+    record: object = _option("100", "Keep trajectories of the first N trials, all or none.")
     record_what: str = _option("loss", "loss, or weights (with the loss).")
     record_every: int = _option(1, "Record every Kth epoch, and the last.")
     dtype: str = _option("float64", "float64 or float32.")
 
     def __post_init__(self) -> None:
-        """Accept Python's numbers, lists and paths wherever the command line takes text."""
         for option in fields(self):
             name, value = option.name, getattr(self, option.name)
             if value is None or value is option.default:
                 value = option.default
             elif isinstance(option.default, tuple):
-                value = tuple(map(_text, value if _is_list(value) else [value]))
+                value = tuple(map(as_typed, value if is_list(value) else [value]))
             elif name in _COUNTS:
                 value = _count(name, value)
             elif name == "hidden" and isinstance(value, tuple) and len(value) > 1:
                 raise InputError(
                     f"hidden={value} is ambiguous: write {list(value)} for a grid of networks, "
-                    f"or {_text(value)!r} for layers"
+                    f"or {as_typed(value)!r} for layers"
                 )
+            elif option.type is object:
+                value = list(value) if is_list(value) else value
             else:
-                value = ",".join(map(_text, value)) if _is_list(value) else _text(value)
+                value = list_text(value)
                 if value not in _WORDS.get(name, [value]):
                     raise unknown(flag(name), value, _WORDS[name])
             object.__setattr__(self, name, value)
 
+    @property
+    def recorded(self) -> int:
+        """Trials numbered below this keep their trajectories."""
+        if isinstance(self.record, str) and self.record.strip() in _RECORD_WORDS:
+            return _RECORD_WORDS[self.record.strip()]
+        count = whole_number(self.record)
+        if count < 0:
+            given = quoted(list_text(self.record))
+            raise InputError(f"--record must be a number of trials, all or none, not {given}")
+        return count
 
-def _is_list(value: object) -> bool:
-    return isinstance(value, list | tuple | range | np.ndarray)
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, os.PathLike):
-        return str(os.fspath(value))
-    if isinstance(value, type | np.dtype):
-        return np.dtype(value).name
-    return "x".join(map(str, value)) if _is_list(value) else str(value).strip()
+    def written(self) -> "SweepOptions":
+        """With every grid as the text that the command line takes."""
+        record = "all" if self.recorded == NO_LIMIT else str(self.recorded)
+        hidden, slope = list_text(self.hidden), list_text(self.slope)
+        return replace(self, hidden=hidden, slope=slope, record=record)
 
 
 def _count(name: str, value: Any) -> int:

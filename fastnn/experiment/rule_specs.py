@@ -1,7 +1,8 @@
 """`name:key=value:key=value`, and the grid of settings that it stands for."""
 
 import math
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,113 +10,174 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.array_types import Integers
 from fastnn.errors import InputError, unknown
-from fastnn.experiment.grids import Range, ValueList, quoted, refuse_large_grid, value_list
+from fastnn.experiment.grids import (
+    ValueList,
+    number_text,
+    quoted,
+    refuse_large_grid,
+    texts,
+    value_list,
+)
 from fastnn.network import Shape
 from fastnn.rules.definition import Rule
-from fastnn.rules.parameters import Choice, Depends, Number
+from fastnn.rules.parameters import Choice, Depends
+
+Params = dict[str, float | str]
+"""A rule's parameters by name: numbers, and the words of choices."""
 
 
-@dataclass(frozen=True, eq=False)
-class Variant:
-    """The points of a grid that share every choice, and so one kernel."""
+@dataclass(frozen=True)
+class WordList:
+    """Words of a choice, as a `ValueList` holds numbers."""
 
-    points: NDArray[np.int64]
-    choices: dict[str, str]
-    numbers: dict[str, NDArray[np.float64]]
+    words: tuple[str, ...]
+
+    @property
+    def length(self) -> int:
+        return len(self.words)
+
+    def values(self) -> NDArray[np.object_]:
+        return np.array(self.words, object)
 
 
 @dataclass(frozen=True, eq=False)
 class RuleGrid:
     rule: Rule
-    axes: dict[str, ValueList]
-    """The values typed for each parameter, the first outermost. A choice is its position."""
+    axes: dict[str, ValueList | WordList]
+    """The values given for each parameter, the first outermost."""
+
+    @classmethod
+    def of(cls, rule: Rule, given: Mapping[str, Any]) -> "RuleGrid":
+        """Each parameter is given a value or a list, which may be text as a user types it."""
+        axes = {key: _values(rule, key, values) for key, values in given.items()}
+        count = math.prod(values.length for values in axes.values())
+        refuse_large_grid(count, f"the grid of {rule.name}")
+        return cls(rule, axes)
 
     def __len__(self) -> int:
         return math.prod(values.length for values in self.axes.values())
 
+    def __str__(self) -> str:
+        """As `--rule` takes it."""
+        lists = {key: ",".join(map(texts, values.values())) for key, values in self.axes.items()}
+        return rule_spec(self.rule.name, lists)
+
     @cached_property
-    def _columns(self) -> dict[str, NDArray[np.float64]]:
+    def _named(self) -> dict[str, NDArray[Any]]:
         grids = np.meshgrid(*(values.values() for values in self.axes.values()), indexing="ij")
         return {name: grid.ravel() for name, grid in zip(self.axes, grids, strict=True)}
 
-    def variants(self, shape: Shape) -> Iterator[Variant]:
-        parameters = self.rule.parameters
-        columns = self._columns
-        kinds = np.zeros(len(self), np.int64)
-        for name, values in columns.items():
-            parameter = parameters[name]
-            if isinstance(parameter, Choice):
-                kinds = kinds * len(parameter.words) + values.astype(np.int64)
-            elif parameter.special is not None:
-                kinds = kinds * 2 + (values == parameter.special)
-        for kind in np.flatnonzero(np.bincount(kinds)):
-            points = np.flatnonzero(kinds == kind)
-            choices = {
-                name: parameter.words[int(columns[name][points[0]])]
-                if name in columns
-                else parameter.default
-                for name, parameter in parameters.items()
-                if isinstance(parameter, Choice)
-            }
-            values_by_name = {
-                name: columns[name][points]
-                if name in columns
-                else np.full(len(points), _default(parameter, choices, shape))
-                for name, parameter in parameters.items()
-                if isinstance(parameter, Number)
-            }
-            yield Variant(points, choices, values_by_name)
+    def columns(self, shape: Shape) -> dict[str, NDArray[Any]]:
+        """Every parameter at each point of the grid, with the defaults for `shape`."""
+        parameters, columns = self.rule.parameters, dict(self._named)
+        unset = {name: parameters[name] for name in parameters if name not in columns}
+        for name, parameter in unset.items():
+            columns[name] = np.empty(len(self), object if isinstance(parameter, Choice) else float)
+        for points in variants(self.rule, self._named, len(self)):
+            first = {name: values[points[0]] for name, values in self._named.items()}
+            params = with_defaults(self.rule, first, shape)
+            for name in unset:
+                columns[name][points] = params[name]
+        return columns
 
 
-def _default(parameter: Number, choices: Mapping[str, Any], shape: Shape) -> float:
-    default = parameter.default
-    return float(
-        f"{default.value(choices, shape):.3g}" if isinstance(default, Depends) else default
-    )
+def with_defaults(rule: Rule, given: Params, shape: Shape) -> Params:
+    """Every parameter of `rule`, in its own order."""
+    params: dict[str, Any] = {key: given.get(key, p.default) for key, p in rule.parameters.items()}
+    choices = {key: word for key, word in params.items() if isinstance(word, str)}
+    for key, value in params.items():
+        if isinstance(value, Depends):
+            value = f"{value.value(choices, shape):.3g}"
+        params[key] = value if key in choices else float(value)
+    return params
 
 
-def named_rule(spec: str, rules: Mapping[str, Rule]) -> Rule:
-    name = spec.partition(":")[0].strip()
+def variants(rule: Rule, named: Mapping[str, NDArray[Any]], count: int) -> Iterator[Integers]:
+    """Split `count` points, with the parameters `named`, into those that surely share a kernel."""
+    kinds = np.zeros(count, np.int64)
+    for name, values in named.items():
+        parameter = rule.parameters[name]
+        if isinstance(parameter, Choice):
+            positions = sum(i * (values == word) for i, word in enumerate(parameter.words))
+            kinds = kinds * len(parameter.words) + positions
+        elif parameter.special is not None:
+            kinds = kinds * 2 + (values == parameter.special)
+    return (np.flatnonzero(kinds == kind) for kind in np.flatnonzero(np.bincount(kinds)))
+
+
+def rule_spec(
+    name: str, params: Mapping[str, Any], write: Callable[[float], str] = number_text
+) -> Any:
+    """`name:key=value:...`. Where a value is an array, so is the result."""
+    specs, ending = "", name  # adding to an array is slow, so text that all share is gathered first
+    for key, values in params.items():
+        written = texts(values, write)
+        ending += f":{key}="
+        if isinstance(written, str):
+            ending += written
+        else:
+            specs, ending = specs + ending + written, ""
+    return specs + ending
+
+
+def parse_rule(spec: str, rules: Mapping[str, Rule]) -> RuleGrid:
+    return RuleGrid.of(*split_rule(spec, rules))
+
+
+def split_rule(spec: str, rules: Mapping[str, Rule]) -> tuple[Rule, dict[str, str]]:
+    """The rule that `spec` names, and the text of each parameter that it sets."""
+    name, settings = _split(spec)
     if name.partition(",")[0] in rules and "," in name:
         raise InputError(f"--rule {quoted(name)}: give each rule its own --rule, or list item")
     if name not in rules:
         raise unknown("rule", name, rules)
-    return rules[name]
-
-
-def parse_rule(spec: str, rules: Mapping[str, Rule]) -> RuleGrid:
-    rule = named_rule(spec, rules)
-    name, *settings = (part.strip() for part in spec.split(":"))
-    axes: dict[str, ValueList] = {}
-    for setting in settings:
-        key, equals, text = (part.strip() for part in setting.partition("="))
-        if key not in rule.parameters:
-            raise unknown(f"{name} parameter", key, rule.parameters)
-        parameter = rule.parameters[key]
-        if not (equals and text):
-            raise InputError(f"{name}: write {key}=VALUE, with a value in {parameter.legal}")
-        if key in axes:
+    parameters, given = rules[name].parameters, {}
+    for key, text in settings:
+        if key not in parameters:
+            raise unknown(f"{name} parameter", key, parameters)
+        if not text:
+            raise InputError(f"{name}: write {key}=VALUE, with a value in {parameters[key].legal}")
+        if key in given:
             raise InputError(f"{name}: {key} is set twice; list its values with commas")
-        if "=" in text and text not in getattr(parameter, "words", ()):
+        if "=" in text and text not in getattr(parameters[key], "words", ()):
             raise InputError(
-                f"{name}: separate parameters with colons, not commas: {quoted(setting)}"
+                f"{name}: separate parameters with colons, not commas: {quoted(f'{key}={text}')}"
             )
-        axes[key] = _values(f"{name}:{key}", text, parameter)
-    refuse_large_grid(math.prod(values.length for values in axes.values()), f"--rule {name}")
-    return RuleGrid(rule, axes)
+        given[key] = text
+    return rules[name], given
 
 
-def _values(what: str, text: str, parameter: Number | Choice) -> ValueList:
+def outline(spec: str) -> tuple[str, tuple[str, ...], int]:
+    """A stored spec's rule, parameters and number of points, found without the rule's code."""
+    name, settings = _split(spec)
+    lengths = [sum(map(_length, text.split(","))) for _, text in settings]
+    return name, tuple(key for key, _ in settings), math.prod(lengths)
+
+
+def _length(item: str) -> int:
+    match = re.search(r"\.\..*/(\d+)(log)?\s*$", item, re.DOTALL)
+    return int(match[1]) if match else 1
+
+
+def _split(spec: str) -> tuple[str, list[tuple[str, str]]]:
+    name, *settings = spec.split(":")
+    pairs = (setting.partition("=") for setting in settings)
+    return name.strip(), [(key.strip(), text.strip()) for key, _, text in pairs]
+
+
+def _values(rule: Rule, key: str, given: Any) -> ValueList | WordList:
+    what, parameter = f"{rule.name}:{key}", rule.parameters[key]
     if isinstance(parameter, Choice):
-        words = [word.strip() for word in text.split(",")]
+        if isinstance(given, str):
+            given = [given] if given in parameter.words else map(str.strip, given.split(","))
+        words = tuple(given)
         for word in words:
             if word not in parameter.words:
                 raise unknown(what, word, parameter.words)
-        return ValueList(
-            [Range(position, position) for position in map(parameter.words.index, words)]
-        )
-    values = value_list(text, f"{what} (in {parameter.legal})")
+        return WordList(words)
+    values = value_list(given, f"{what} (in {parameter.legal})")
     illegal = values.ends[~parameter.allows(values.ends)]
     if len(illegal):
         raise InputError(f"{what} must be in {parameter.legal}, not {illegal[0]:g}")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.errors import InputError, unknown
-from fastnn.experiment.grids import ValueList, quoted, value_list
+from fastnn.experiment.grids import ValueList, quoted, texts, value_list
 from fastnn.network import Network
 from fastnn.network.initial import INITIALISERS, NORMAL
 from fastnn.outputs import user_path
@@ -25,11 +25,21 @@ def initialisers(specs: Sequence[str]) -> list[tuple[int, ValueList]]:
         kind = INITIALISERS.index(name)
         if bool(colon) != (kind <= NORMAL):
             raise InputError(f"--init {quoted(spec)}: write one of {', '.join(SPELLINGS)}")
-        scales = value_list(text if colon else "1", f"--init {name}")
+        scales = value_list(text if colon else 1, f"--init {name}")
         if not (np.isfinite(scales.ends) & (scales.ends >= 0)).all():
             raise InputError(f"--init {quoted(spec)}: the scale must be in [0, inf)")
         found.append((kind, scales))
     return found
+
+
+def init_text(initialiser: int, scales: Any) -> Any:
+    """As `--init` takes it. Where `scales` is an array, so is the result."""
+    name = INITIALISERS[initialiser]
+    return f"{name}:" + texts(scales) if initialiser <= NORMAL else name
+
+
+def starts_files(specs: Sequence[str]) -> list[str]:
+    return [spec for spec in specs if spec.lower().endswith(".npy")]
 
 
 def read_starts(path: str) -> NDArray[Any]:

@@ -24,7 +24,7 @@ class Setting:
 
 
 def _settings(options: type) -> dict[str, Setting]:
-    kinds: dict[Any, type] = {str | None: str, int | None: int, tuple[str, ...]: tuple}
+    kinds: dict[Any, type] = {object: str, str | None: str, int | None: int, tuple[str, ...]: tuple}
     kinds |= {kind: kind for kind in (str, int, bool)}
     return {
         field.name: Setting(kinds[field.type], field.default, field.metadata["help"])

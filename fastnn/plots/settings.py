@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from fastnn.analysis.outcomes import has_goal
-from fastnn.analysis.settings import Axis, swept_setting
+from fastnn.analysis.settings import SweptSetting, swept_setting
 from fastnn.analysis.summary import Summary
 from fastnn.analysis.summary_tables import MEASURE_NAMES, part_name
 from fastnn.array_types import Floats
@@ -54,11 +54,11 @@ def plot_setting(
     summary: Summary, configs: Sequence[int], by: str | None = None, panels: Sequence[Panel] = ()
 ) -> Chart:
     """Success and cost, or a fit's error, against the setting `by`."""
-    axis, chosen = swept_setting(summary.sweep, by), set(configs)
-    series = {label: [c for c in group if c in chosen] for label, group in axis.series.items()}
+    swept, chosen = swept_setting(summary.sweep, by), set(configs)
+    series = {label: [c for c in group if c in chosen] for label, group in swept.series.items()}
     series = {label: group for label, group in series.items() if group}
     if not series:
-        raise InputError(f"none of the chosen configurations sets {axis.name}")
+        raise InputError(f"none of the chosen configurations sets {swept.name}")
     groups, place = list(series.values()), np.argsort(summary.ranking)
     key = make_key(list(series), np.argsort([place[group].min() for group in groups]).tolist())
     for marker, style in zip(MARKERS, key.named.values(), strict=False):
@@ -68,7 +68,7 @@ def plot_setting(
     figure = new_figure(10.5, 7.5 if is_square else 4.6)
     grid = figure.subplots(*((2, 2) if is_square else (1, len(panels))), squeeze=False)
     for axes, panel in zip(grid.flat, panels, strict=True):
-        x = _setting_axis(axes, axis, np.concatenate(groups))
+        x = _setting_axis(axes, swept, np.concatenate(groups))
         for number, style in key.styles.items():
             group = np.array(groups[number])[np.argsort(x[groups[number]])]
             axes.plot(x[group], visible(panel.values[group]), **style)
@@ -78,20 +78,20 @@ def plot_setting(
         (share_axis if panel.is_share else loss_axis)(axes, panel.label)
         if not np.isfinite(panel.values[np.concatenate(groups)]).any():
             say(axes, "no trial succeeded")
-    return finish(figure, summary.sweep, f"the effect of {literal(axis.name)}", key)
+    return finish(figure, summary.sweep, f"the effect of {literal(swept.name)}", key)
 
 
-def _setting_axis(axes: Axes, axis: Axis, configs: np.ndarray) -> Any:
+def _setting_axis(axes: Axes, swept: SweptSetting, configs: np.ndarray) -> Any:
     """Lay out the x axis, and give each configuration's place on it."""
-    values = axis.values[configs]
-    axes.set_xlabel("hidden units" if axis.name == "hidden" else literal(axis.name))
+    values = swept.values[configs]
+    axes.set_xlabel("hidden units" if swept.name == "hidden" else literal(swept.name))
     if values.dtype == object or not np.isfinite(values).all():
         places = {value: place for place, value in enumerate(dict.fromkeys(values.tolist()))}
         named = list(places)[:: 1 + len(places) // 12]
         labels = [literal(str(value), 20) for value in named]
         axes.set_xticks([places[value] for value in named], labels, rotation=30, ha="right")
         axes.set_xlim(-0.3, len(places) - 0.7)
-        return np.array([places.get(value, -1) for value in axis.values.tolist()])
+        return np.array([places.get(value, -1) for value in swept.values.tolist()])
     distinct = np.unique(values)
     is_geometric = len(distinct) > 2 and np.diff(distinct).max() > 3 * np.diff(distinct).min()
     if is_geometric and 0 < 20 * distinct[0] < distinct[-1]:
@@ -100,4 +100,4 @@ def _setting_axis(axes: Axes, axis: Axis, configs: np.ndarray) -> Any:
         axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     # A value at which nothing succeeded still belongs on the axis.
     axes.update_datalim([(distinct[0], 1), (distinct[-1], 1)], updatey=False)
-    return axis.values
+    return swept.values

@@ -16,6 +16,7 @@ from fastnn.data import Column, Dataset, Scaling
 from fastnn.data.cells import type_by_values
 from fastnn.errors import FastnnError, InputError
 from fastnn.experiment import SweepOptions
+from fastnn.experiment.configurations import Configurations
 from fastnn.network import Network
 from fastnn.store.checked import EXTENT, Checked, Extents
 from fastnn.store.files import Cursor, DamagedFile, Disk
@@ -153,15 +154,18 @@ def _description(file: h5py.File, path: Path) -> dict[str, Any]:
 def _header(file: h5py.File, path: Path) -> Header:
     described = _description(file, path)
     text = json.loads(zlib.decompress(_small(file, "integrity/text").tobytes()))
+    options = SweepOptions(**described["options"])
+    networks = [Network(**network) for network in described["networks"]]
+    columns = {
+        name: np.array(text[stored], object) if stored in text else _small(file, stored)
+        for name, stored in described["columns"].items()
+    }
     return Header(
         dataset=_dataset(file, described["data"]),
-        options=SweepOptions(**described["options"]),
+        options=options,
         starts=_small(file, "data/starts") if described["has_starts"] else None,
-        networks=[Network(**network) for network in described["networks"]],
-        columns={
-            name: np.array(text[stored], object) if stored in text else _small(file, stored)
-            for name, stored in described["columns"].items()
-        },
+        configurations=Configurations.read(columns, networks, options.rule),
+        columns=columns,
         run_order=_small(file, "integrity/run_order"),
         value_types=described["values"],
         plugin_digests=described["plugin_digests"],

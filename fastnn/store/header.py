@@ -12,6 +12,8 @@ from fastnn.array_types import Integers
 from fastnn.data import Dataset
 from fastnn.engine import NUMERICS_VERSION
 from fastnn.experiment import Experiment, SweepOptions
+from fastnn.experiment.batching import Conditions
+from fastnn.experiment.configurations import Columns, Configurations, groups
 from fastnn.network import Network
 from fastnn.version import __version__
 
@@ -23,8 +25,9 @@ class Header:
     dataset: Dataset
     options: SweepOptions
     starts: NDArray[np.floating] | None
-    networks: list[Network]
-    columns: dict[str, NDArray[Any]]
+    configurations: Configurations
+    columns: Columns
+    """The configurations as the file and the summary show them."""
     run_order: Integers
     """The configurations, in the order in which they run."""
     value_types: dict[str, str]
@@ -36,19 +39,23 @@ class Header:
 
     @classmethod
     def of(cls, experiment: Experiment, source: dict[str, Any]) -> "Header":
-        starts = experiment.starts
+        starts = experiment.conditions.starts
         return cls(
             dataset=experiment.dataset,
             options=experiment.options,
             starts=None if starts is None else starts[: experiment.trials],
-            networks=experiment.networks,
+            configurations=experiment.configurations,
             columns=experiment.columns,
             run_order=np.concatenate([batch.configs for batch in experiment.batches]),
             value_types={name: np.dtype(t).name for name, t in experiment.value_types.items()},
             plugin_digests=experiment.plugin_digests,
             source=source,
-            numerics_version=experiment.batches[0].numerics_version,
+            numerics_version=experiment.conditions.numerics_version,
         )
+
+    @property
+    def networks(self) -> list[Network]:
+        return self.configurations.networks
 
     @property
     def trials(self) -> int:
@@ -62,12 +69,15 @@ class Header:
     @property
     def recorded(self) -> int:
         """How many of each configuration's first trials keep their trajectories."""
-        record = self.options.record
-        return min(int({"all": self.trials, "none": 0}.get(record, record)), self.trials)
+        return min(self.options.recorded, self.trials)
 
     @property
     def validates(self) -> bool:
         return "best_epoch" in self.value_types
+
+    def conditions(self) -> Conditions:
+        """Those that its trials run under, on its own copy of the rows."""
+        return Conditions.of(self.dataset, self.options, self.starts, self.numerics_version)
 
     @cached_property
     def digest(self) -> str:
@@ -83,8 +93,7 @@ class Header:
     @cached_property
     def members(self) -> list[Integers]:
         """Each network's configurations."""
-        network = self.columns["network"]
-        return np.split(np.argsort(network, kind="stable"), np.cumsum(np.bincount(network))[:-1])
+        return groups(self.configurations.network)
 
     @cached_property
     def member(self) -> Integers:

@@ -12,9 +12,11 @@ from fastnn.engine import Results
 from fastnn.engine.batch import Batch
 from fastnn.engine.results import COMPUTED_VERSIONS, NUMERICS_VERSION
 from fastnn.errors import FastnnError, InputError
-from fastnn.experiment import build, replay
+from fastnn.experiment import replay
+from fastnn.experiment.rule_specs import RuleGrid, with_defaults
+from fastnn.rules.definition import Rule
 from fastnn.rules.plugins import are_alike
-from fastnn.rules.registry import rules_with
+from fastnn.rules.registry import RULES, rules_with
 from fastnn.store.header import Header
 from fastnn.store.stored import Stored
 from fastnn.store.trajectories import StepReader, Trajectory
@@ -32,24 +34,18 @@ def batch_of(header: Header, config: int, plugin: Sequence[str]) -> Batch:
             f"fastnn computes version {NUMERICS_VERSION}; use fastnn {header.fastnn_version}, or "
             "run the sweep again"
         )
-    own = {name: values[config] for name, values in header.columns.items()}
-    digest = header.plugin_digests.get(own["rule"])
-    if digest:
-        _require_plugin(own["rule"], digest, plugin)
-    options = replace(
-        header.options,
-        rule=(own["rule_spec"],),
-        plugin=tuple(plugin) if digest else (),
-        hidden="x".join(map(str, header.networks[own["network"]].hidden)) or "0",
-        slope=repr(float(own["slope"])),
-        init=(own["init"],),
-        patience=int(own.get("patience", 0)),
-    )
-    (batch,) = build(header.dataset, options, header.starts, header.numerics_version).batches
-    return replace(batch, configs=np.array([config]))
+    name = header.configurations.rule_name(config)
+    digest = header.plugin_digests.get(name)
+    rule = _plugin_rule(name, digest, plugin) if digest else RULES[name]
+    conditions = header.conditions()
+    patience = int(header.columns["patience"][config]) if header.validates else 0
+    stored = header.configurations.row(config, rule)
+    RuleGrid.of(rule, stored.params)  # refuses a value that the rule no longer takes
+    params = with_defaults(rule, stored.params, conditions.shape(stored))
+    return replace(conditions, patience=patience).batch(replace(stored, params=params), config)
 
 
-def _require_plugin(name: str, digest: str, plugin: Sequence[str]) -> None:
+def _plugin_rule(name: str, digest: str, plugin: Sequence[str]) -> Rule:
     rule = rules_with(plugin).get(name)
     if rule is None:
         raise InputError(
@@ -62,6 +58,7 @@ def _require_plugin(name: str, digest: str, plugin: Sequence[str]) -> None:
             f"the source of the plug-in rule {name} has changed since the sweep; "
             "give --plugin the file as it was"
         )
+    return rule
 
 
 def confirm_plugins(stored: Stored, new: Header) -> list[str]:

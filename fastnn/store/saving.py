@@ -12,7 +12,7 @@ import numpy as np
 from fastnn.engine import Execution
 from fastnn.engine.results import COMPUTED_VERSIONS
 from fastnn.errors import DiskFull, FastnnError, InputError
-from fastnn.experiment import Experiment, build, run
+from fastnn.experiment import Experiment, run
 from fastnn.outputs import FULL_DISK, file_identity, inherit_access
 from fastnn.store.differences import differences
 from fastnn.store.extending import weave
@@ -183,8 +183,9 @@ class _Output:
 
     def _complete(self, experiment: Experiment, header: Header) -> None:
         if header.dataset is not experiment.dataset:
-            options = replace(experiment.options, trials=header.trials)
-            experiment = build(header.dataset, options, header.starts, header.numerics_version)
+            experiment = Experiment(
+                header.dataset, header.options, experiment.grid, header.conditions()
+            )
         # The files are closed before they are deleted, or NFS would keep them.
         with ExitStack() as files:
             writer = files.enter_context(closing(Writer(self.folder, header)))

@@ -43,6 +43,8 @@ class SweepData:
         self.dataset = header.dataset
         self.options = header.options
         self.networks = header.networks
+        self.configurations = header.configurations
+        """The typed table behind `configs`."""
         self.n_configs = header.n_configs
         self.trials = header.trials
         self.recorded = header.recorded

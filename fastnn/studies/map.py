@@ -87,7 +87,7 @@ def _check_start(experiment: Experiment, trial: int) -> None:
             f"a map has one configuration, not {experiment.n_configs:,}; give one --rule, "
             "--hidden, --slope and --init, and put what varies in --x and --y"
         )
-    count = MAX_TRIALS if experiment.starts is None else len(experiment.starts)
+    count = MAX_TRIALS if experiment.conditions.starts is None else experiment.trials
     if not isinstance(trial, Integral) or not 0 <= trial < count:
         raise InputError(f"--trial must be a whole number from 0 to {count - 1:,}, not {trial!r}")
 

@@ -9,7 +9,7 @@ from fastnn.analysis.surface import weight_name
 from fastnn.array_types import Floats
 from fastnn.errors import InputError, unknown
 from fastnn.experiment import Configuration
-from fastnn.experiment.grids import number_text, numbers
+from fastnn.experiment.grids import Range, checked_range, number_text
 from fastnn.rules.parameters import Number, Positive
 
 MAX_POINTS = 8192**2
@@ -74,25 +74,26 @@ def _parse(flag: str, spec: str, size: int, configuration: Configuration) -> Map
         )
     if not text and parameter.tune:
         low, high = parameter.tune
-        text = f"{low}..{high}/{'log' * (low > 0)}"
-    match = _RANGE.fullmatch(text)
-    if not match:
+        span = Range(low, high, size, low > 0)
+    elif match := _RANGE.fullmatch(text):
+        count = int(match[2] or size)
+        span = checked_range(text, match[1], count, bool(match[3]), f"{flag} {name}")
+    else:
         raise InputError(
             f"{flag} {spec}: give a range, as in {name}=0..1, {name}=0..1/100 (100 points) "
             f"or {name}=0.01..1/log"
         )
-    count, scale = int(match[2] or size), match[3] or ""
-    if count > MAX_COUNT:
+    if span.length > MAX_COUNT:
         raise InputError(f"{flag} {spec}: at most {MAX_COUNT:,} points fit an axis")
-    values = numbers(f"{match[1]}/{count}{scale}", f"{flag} {name}")
+    values = np.array(span.values(), np.float64)
     if not (np.diff(values) > 0).all():
         raise InputError(
-            f"{flag} {spec}: the range must rise, by enough that its {count:,} points differ "
+            f"{flag} {spec}: the range must rise, by enough that its {span.length:,} points differ "
             "in 12 digits"
         )
     for value in values[~parameter.allows(values)]:
         raise InputError(f"{flag} {name} must be in {parameter.legal}, not {value:g}")
-    return MapAxis(name, label, values, bool(scale))
+    return MapAxis(name, label, values, span.logarithmic)
 
 
 def _parameter(flag: str, name: str, configuration: Configuration) -> Number:

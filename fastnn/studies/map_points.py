@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fastnn.array_types import Floats, Integers
 from fastnn.engine import Execution, run_work
 from fastnn.engine.batch import PASS_NAMES, Batch, Recording, Work
-from fastnn.experiment import Experiment, build
+from fastnn.experiment import Experiment
 from fastnn.network.initial import GIVEN
 from fastnn.rules.parameters import Number
 from fastnn.studies.map_axes import MapAxis
@@ -60,14 +60,13 @@ class Points:
     def _kernel(self, experiment: Experiment, masks: tuple[Mask, ...]) -> Batch:
         """The batch that a sweep would make for these values of each axis."""
         configuration = experiment.configuration(0)
-        params = {name: configuration.params[name] for name in experiment.typed[0]} | {
+        params = configuration.params | {
             axis.name: axis.values[mask][0]
             for axis, mask in zip(self._axes, masks, strict=True)
             if axis.name in configuration.params
         }
-        rule = (replace(configuration, params=params).rule_spec,)
-        options = replace(experiment.options, rule=rule, record="none")
-        return build(experiment.dataset, options, experiment.starts).batches[0]
+        conditions = replace(experiment.conditions, recording=Recording())
+        return conditions.batch(replace(configuration, params=params))
 
     def _kinds(self, axis: MapAxis) -> list[Mask]:
         """The axis's values in groups, each of which may need a kernel of its own."""

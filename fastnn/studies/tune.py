@@ -6,7 +6,7 @@ from typing import Any
 
 from fastnn.api import SweepPlan, plan
 from fastnn.errors import FastnnError, InputError, Unsaved, unknown
-from fastnn.experiment import Experiment, SweepOptions, build
+from fastnn.experiment import Experiment, SweepOptions
 from fastnn.experiment.toml import SETTINGS, is_experiment_file, read_experiment
 from fastnn.outputs import checked_output, user_path
 from fastnn.progress import is_watched, tell
@@ -63,14 +63,13 @@ def contest(
     report(f"searching on {budget:,} passes a rule, for the best {judge.title}")
     search = Search(experiment, judge, budget, job.execution, report)
     searches = [(space, search.run(space)) for space in spaces]
-    winners = tuple(space.spec(found.setting) for space, found in searches)
+    winners = [space.at(found.setting) for space, found in searches]
     trials = experiment.trials
     if not has_trials:
         # Rare failures decide a contest, so cheap trials get up to ten times a sweep's starts.
         affordable = budget / max(found.passes_per_trial for _, found in searches)
         trials *= min(max(int(affordable / trials), 1), 10)
-    options = replace(experiment.options, rule=winners, trials=trials)
-    experiment = build(experiment.dataset, options)
+    experiment = experiment.with_rules(winners, trials)
     job = replace(job, experiment=experiment)
     try:
         return Tuning(experiment, job.run(show), judge, budget, searches)
@@ -102,14 +101,14 @@ def _plan(problem: Any, settings: dict[str, Any]) -> tuple[SweepPlan, list[Space
     typed = SweepOptions(rule=given.get("rule", ()), plugin=given.get("plugin", ()))
     rules = rules_with(typed.plugin)
     spaces = [Space.parse(spec, rules) for spec in typed.rule]
-    job = plan(problem, given | {"rule": [space.extremes() for space in spaces]})
+    job = plan(problem, given, rules=[space.extremes() for space in spaces])
     experiment = job.experiment
     if not spaces:
         names = dict.fromkeys([*USUAL_RULES, *experiment.options.rule])
         spaces = [Space.parse(name, rules) for name in names]
-    if experiment.starts is not None:
+    if experiment.conditions.starts is not None:
         raise InputError("tune needs fresh starts; give --init as uniform:R, normal:SD or a name")
-    if build(experiment.dataset, replace(experiment.options, rule=("rprop",))).n_configs > 1:
+    if experiment.n_configs > sum(map(len, experiment.grid.rules)):
         raise InputError("tune ranks rules on one network; give one --hidden, --slope and --init")
     if job.output:
         checked_output(job.output, job.overwrite, [experiment_file])
@@ -121,8 +120,7 @@ def _plan(problem: Any, settings: dict[str, Any]) -> tuple[SweepPlan, list[Space
 
 def _require_room(job: SweepPlan, spaces: list[Space]) -> None:
     """For the winners' sweep, which is as large as a sweep of the contestants' defaults."""
-    rules = tuple(dict.fromkeys(space.spec({}) for space in spaces))
-    experiment = build(job.experiment.dataset, replace(job.experiment.options, rule=rules))
+    experiment = job.experiment.with_rules([space.at({}) for space in spaces])
     header = Header.of(experiment, job.source)
     if job.output:
         require_space(header, job.output)

@@ -100,7 +100,7 @@ CRITERIA = {
 
 
 def criterion_for(name: str | None, experiment: Experiment) -> Criterion:
-    has_goal, validates = experiment.options.goal != "none", experiment.batches[0].validates
+    has_goal, validates = experiment.options.goal != "none", experiment.validates
     name = name or ("passes" if has_goal else "validation" if validates else "train")
     if name not in CRITERIA:
         raise unknown("--criterion", name, CRITERIA)

@@ -58,7 +58,7 @@ class Tuning(Document):
             for part in experiment.batches[0].patterns.parts:
                 errors = Error(experiment, part).trials(values)["error"]
                 measures[f"median_{part}_error"] = float(np.median(errors))
-            spec = space.spec(found.setting)
+            spec = str(space.at(found.setting))
             estimate = criterion.score(trials), *criterion.interval(trials, experiment.stopping)
             searched = {key: str(span) for key, span in space.free.items()}
             edges, legal = space.edges(found.setting), space.rule.parameters

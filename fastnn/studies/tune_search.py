@@ -13,8 +13,9 @@ import numpy as np
 
 from fastnn.array_types import Floats, Integers
 from fastnn.engine import Execution, run_work
-from fastnn.engine.batch import Work
-from fastnn.experiment import Experiment, build
+from fastnn.engine.batch import Recording, Work
+from fastnn.experiment import Experiment
+from fastnn.experiment.rule_specs import Params
 from fastnn.studies.tune_criteria import TRIAL, Criterion, Error, Trials
 from fastnn.studies.tune_space import Space
 
@@ -30,7 +31,7 @@ MOST_TRIALS = 1 << 21
 
 @dataclass(frozen=True)
 class Found:
-    setting: dict[str, float | str]
+    setting: Params
     tried: int
     spent: int
     passes_per_trial: float
@@ -52,35 +53,33 @@ class Search:
         # Every rule meets the same starts in a round, and none of them is a start of `seed`.
         seeds = random.integers(2**62, 2**63 - 1, ROUNDS).tolist()
         if not space.free:
-            alone = self._experiment([space.spec({})], seeds[0])
+            alone = self.experiment.with_rules([space.at({})], seed=seeds[0])
             (pilot,), spent = self._race(alone, self.budget // (ROUNDS * FINALISTS))
             return Found({}, 1, spent, pilot["passes"].mean())
         first = np.clip(self.budget // (ROUNDS * FIRST_SHARE), FEWEST, MOST)
         sizes = np.geomspace(first, FINALISTS, ROUNDS).round().astype(int).tolist()
-        defaults = self._experiment([space.spec({})], seed).configuration(0).params
+        defaults = self.experiment.with_rules([space.at({})]).configuration(0).params
         spread_out = qmc.Halton(len(space.free), seed=random).random(sizes[0] - 1)
         points = np.vstack([space.nearest(defaults), spread_out])
-        tried: set[str] = set()
+        tried: set[tuple[float | str, ...]] = set()
         spent = 0
         for number, size in enumerate(sizes):
             if number:
                 points = _next_round(points, size, SPREADS[number - 1], random)
-            by_spec = {space.spec(space.setting(point)): point for point in points}
-            share = self.budget // (ROUNDS * len(by_spec))
-            trials, passes = self._race(self._experiment(list(by_spec), seeds[number]), share)
+            # Settings are rounded, so points that are near each other may be one setting.
+            distinct = {tuple(space.setting(point).values()): point for point in points}
+            rules = [space.at(space.setting(point)) for point in distinct.values()]
+            experiment = self.experiment.with_rules(rules, seed=seeds[number])
+            trials, passes = self._race(experiment, self.budget // (ROUNDS * len(rules)))
             ranking = sorted(range(len(trials)), key=lambda i: self.criterion.key(trials[i]))
-            points = np.array(list(by_spec.values()))[ranking]
-            tried |= by_spec.keys()
+            points = np.array(list(distinct.values()))[ranking]
+            tried |= distinct.keys()
             spent += passes
-            leader = list(by_spec)[ranking[0]]
-            self.tell(f"round {number + 1} of {ROUNDS}: {leader} leads {len(by_spec):,} settings")
+            leader = rules[ranking[0]]
+            self.tell(f"round {number + 1} of {ROUNDS}: {leader} leads {len(rules):,} settings")
         return Found(
             space.setting(points[0]), len(tried), spent, trials[ranking[0]]["passes"].mean()
         )
-
-    def _experiment(self, specs: list[str], seed: int) -> Experiment:
-        options = replace(self.experiment.options, rule=tuple(specs), seed=seed, record="none")
-        return build(self.experiment.dataset, options)
 
     def _race(self, experiment: Experiment, share: int) -> tuple[list[Trials], int]:
         """Each setting's trials, up to the one that its share ran out in, and the passes spent."""
@@ -111,9 +110,8 @@ class Search:
         for batch in experiment.batches:
             members = np.flatnonzero(count[batch.configs])
             configs = batch.configs[members]
-            works.append(
-                Work(replace(batch, stopping=stopping), members, first[configs], count[configs])
-            )
+            limited = replace(batch, stopping=stopping, recording=Recording())
+            works.append(Work(limited, members, first[configs], count[configs]))
         error = Error(experiment, self.criterion.part or "train")
         offset = np.cumsum(count) - count - first
         trials = np.empty(count.sum(), TRIAL)

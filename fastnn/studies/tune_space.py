@@ -3,13 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from fastnn.array_types import Floats
 from fastnn.errors import InputError
-from fastnn.experiment.grids import number_text
-from fastnn.experiment.rule_specs import parse_rule
+from fastnn.experiment.rule_specs import Params, RuleGrid, split_rule
 from fastnn.rules.definition import Rule
 from fastnn.rules.parameters import Choice, Number
 
@@ -72,7 +72,7 @@ class Listed:
 @dataclass(frozen=True, eq=False)
 class Space:
     rule: Rule
-    fixed: dict[str, float | str]
+    fixed: Params
     free: dict[str, SearchRange | Listed]
 
     @classmethod
@@ -81,65 +81,54 @@ class Space:
 
         A parameter that is not named is searched over its own `tune` range, if it has one.
         """
-        name, *settings = spec.split(":")
-        ranged = [s for s in settings if ".." in s and "/" not in s and "," not in s]
-        ends = [s.replace("..", ",", 1) if s in ranged else s for s in settings]
-        grid = parse_rule(":".join([name, *ends]), rules)
-        ranges = {setting.partition("=")[0].strip() for setting in ranged}
-        fixed: dict[str, float | str] = {}
+        rule, given = split_rule(spec, rules)
+        ranges = {key for key, text in given.items() if ".." in text and not set(text) & {",", "/"}}
+        ends = {key: given[key].split("..", 1) for key in ranges}
+        axes = RuleGrid.of(rule, given | ends).axes
+        fixed: Params = {}
         free: dict[str, SearchRange | Listed] = {}
-        for key, parameter in grid.rule.parameters.items():
-            if key not in grid.axes:
+        for key, parameter in rule.parameters.items():
+            if key not in axes:
                 if isinstance(parameter, Number) and parameter.tune:
                     free[key] = SearchRange(*map(float, parameter.tune))
                 continue
-            values = np.unique(grid.axes[key].values()).tolist()
-            if isinstance(parameter, Choice):
-                values = [parameter.words[int(position)] for position in values]
+            order = parameter.words.index if isinstance(parameter, Choice) else None
+            values = sorted(set(axes[key].values().tolist()), key=order)
             if len(values) == 1:
                 fixed[key] = values[0]
             elif key in ranges and not all(isinstance(v, float) and v < math.inf for v in values):
                 raise InputError(
-                    f"{name}:{key}: a range needs finite ends; list values with commas"
+                    f"{rule.name}:{key}: a range needs finite ends; list values with commas"
                 )
             else:
                 free[key] = SearchRange(*values) if key in ranges else Listed(tuple(values))
-        return cls(grid.rule, fixed, free)
+        return cls(rule, fixed, free)
 
-    def setting(self, point: Floats) -> dict[str, float | str]:
+    def setting(self, point: Floats) -> Params:
         return {
             key: span.value(share)
             for (key, span), share in zip(self.free.items(), point.tolist(), strict=True)
         }
 
-    def nearest(self, params: Mapping[str, float | str]) -> Floats:
+    def nearest(self, params: Params) -> Floats:
         return np.array([span.share(params[key]) for key, span in self.free.items()])  # type: ignore[arg-type]
 
-    def spec(self, setting: Mapping[str, float | str]) -> str:
-        """As `--rule` takes it."""
-        values = {**setting, **self.fixed}
-        return _spec(self.rule.name, {key: [value] for key, value in values.items()})
+    def at(self, setting: Params) -> RuleGrid:
+        """The grid of one point: `setting`, with the fixed parameters."""
+        return RuleGrid.of(self.rule, setting | self.fixed)
 
-    def extremes(self) -> str:
+    def extremes(self) -> RuleGrid:
         """A grid of every choice and each range's ends: if it can run, so can any setting."""
-        values = {key: [value] for key, value in self.fixed.items()}
+        values: dict[str, Any] = dict(self.fixed)
         for key, span in self.free.items():
             is_choice = isinstance(self.rule.parameters[key], Choice)
             ends = [span.value(0), span.value(1)]
             values[key] = list(span.values) if isinstance(span, Listed) and is_choice else ends
         if len(self.free) > 16:
             raise InputError(f"{self.rule.name}: at most 16 parameters can be searched; fix some")
-        return _spec(self.rule.name, values)
+        return RuleGrid.of(self.rule, values)
 
-    def edges(self, setting: Mapping[str, float | str]) -> dict[str, float]:
+    def edges(self, setting: Params) -> dict[str, float]:
         """The end of its range that each parameter is at or near, if any."""
         ends = {key: span.edge(setting[key]) for key, span in self.free.items()}  # type: ignore[arg-type]
         return {key: end for key, end in ends.items() if end is not None}
-
-
-def _spec(name: str, values: Mapping[str, list[float | str]]) -> str:
-    texts = {
-        key: ",".join(v if isinstance(v, str) else number_text(v) for v in listed)
-        for key, listed in values.items()
-    }
-    return ":".join([name, *(f"{key}={text}" for key, text in texts.items())])

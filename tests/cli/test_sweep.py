@@ -13,8 +13,8 @@ from click.testing import CliRunner
 import fastnn
 from fastnn.api import plan
 from fastnn.cli import COMMANDS, main
-from fastnn.experiment.options import flag
 from fastnn.experiment.toml import SETTINGS
+from fastnn.wording import flag
 from scripts.kill_and_resume import contents
 
 FASTNN = [sys.executable, "-m", "fastnn"]

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from fastnn.errors import InputError
 from fastnn.experiment import build
-from fastnn.experiment.grids import hidden_layers, numbers
+from fastnn.experiment.grids import hidden_layers, value_list
 from tests.support import experiment
 
 
 def test_lists_and_ranges():
-    assert numbers("0.1..0.5/5, 2", "x").tolist() == [0.1, 0.2, 0.3, 0.4, 0.5, 2]
-    assert numbers("0.001..10/5log", "x").tolist() == [0.001, 0.01, 0.1, 1, 10]
+    assert value_list("0.1..0.5/5, 2", "x").values().tolist() == [0.1, 0.2, 0.3, 0.4, 0.5, 2]
+    assert value_list("0.001..10/5log", "x").values().tolist() == [0.001, 0.01, 0.1, 1, 10]
     assert hidden_layers("0,2..4,10x10") == [(), (2,), (3,), (4,), (10, 10)]
 
 

@@ -135,7 +135,7 @@ def test_every_rules_own_ranges_are_legal(name):
     space = Space.parse(name, RULES)
     for share in (0, 1):
         setting = space.setting(np.full(len(space.free), share))
-        assert Space.parse(space.spec(setting), RULES).fixed == setting
+        assert Space.parse(str(space.at(setting)), RULES).fixed == setting
 
 
 def test_the_criteria_by_hand():

@@ -1,0 +1,144 @@
+"""Configurations as batches for the engine."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.array_types import Floats, Integers
+from fastnn.data import Dataset, Part
+from fastnn.engine.batch import MEASURES, NO_LIMIT, Batch, Parts, Recording, Stopping
+from fastnn.engine.setup import lane_bytes
+from fastnn.errors import InputError
+from fastnn.experiment.configurations import Configuration, Configurations, groups
+from fastnn.experiment.grids import number, quoted
+from fastnn.experiment.options import SweepOptions
+from fastnn.experiment.rule_specs import variants
+from fastnn.network import Shape
+from fastnn.rules.definition import Rule, Update
+from fastnn.rules.parameters import Number
+
+MAX_TRIAL_BYTES = 4 << 30
+
+
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """What all the configurations of a sweep share."""
+
+    patterns: Parts
+    stopping: Stopping
+    recording: Recording
+    patience: int | None
+    """`None` leaves each rule its own."""
+    seed: int
+    dtype: str
+    starts: NDArray[np.floating] | None
+    """Initial weights by trial, where the user gave them."""
+    numerics_version: int
+
+    @classmethod
+    def of(
+        cls, dataset: Dataset, options: SweepOptions, starts: Any, numerics_version: int
+    ) -> "Conditions":
+        """`options` has its defaults filled in."""
+        parts = {part.name.lower(): dataset.rows(part) for part in Part if dataset.count(part)}
+        keeps_weights = options.record_what == "weights"
+        return cls(
+            patterns=Parts(parts, dataset.task == "classification"),
+            stopping=_stopping(options),
+            recording=Recording(options.recorded, keeps_weights, options.record_every),
+            patience=options.patience,
+            seed=options.seed,
+            dtype=options.dtype,
+            starts=starts,
+            numerics_version=numerics_version,
+        )
+
+    def shape(self, configuration: Configuration) -> Shape:
+        return Shape(configuration.network, len(self.patterns.parts["train"][0]), self.dtype)
+
+    def batches(self, table: Configurations, rules: Mapping[str, Rule]) -> list[Batch]:
+        """All that share a kernel make one batch, so that its lanes never drain between them."""
+        alike: dict[Any, tuple[Configuration, list[Integers]]] = {}
+        for rows in groups(table.network * len(table.options) + table.option):
+            name, named = table.options[table.option[rows[0]]]
+            values = {key: table.params[key][rows] for key in named}
+            for variant in variants(rules[name], values, len(rows)):
+                first = table.row(rows[variant[0]], rules[name])
+                kernel = first.network, name, self._update(first), *_choices(first).values()
+                alike.setdefault(kernel, (first, []))[1].append(rows[variant])
+        batches = []
+        for first, pieces in alike.values():
+            configs = np.sort(np.concatenate(pieces))
+            columns = _numbers(table, first.rule)
+            numbers = {name: values[configs].astype(np.float64) for name, values in columns.items()}
+            batches.append(self._batch(first, configs, numbers))
+        return batches
+
+    def batch(self, configuration: Configuration, config: int = 0) -> Batch:
+        """A batch of one configuration, whose number is `config`."""
+        own = _numbers(configuration, configuration.rule)
+        numbers = {name: np.array([value], np.float64) for name, value in own.items()}
+        return self._batch(configuration, np.array([config]), numbers)
+
+    def _update(self, configuration: Configuration) -> Update:
+        numbers = {name: [value] for name, value in configuration.params.items()}
+        shape = self.shape(configuration)
+        return configuration.rule.update(_choices(configuration), numbers, shape)
+
+    def _batch(self, first: Configuration, configs: Integers, numbers: dict[str, Floats]) -> Batch:
+        patience = first.rule.patience if self.patience is None else self.patience
+        shared: dict[str, Any] = vars(self) | {"patience": patience}
+        batch = Batch(
+            rule=first.rule,
+            update=self._update(first),
+            choices=_choices(first),
+            network=first.network,
+            configs=configs,
+            numbers=numbers,
+            **shared,
+        )
+        _require_fit(batch)
+        return batch
+
+
+def _choices(configuration: Configuration) -> dict[str, str]:
+    return {name: word for name, word in configuration.params.items() if isinstance(word, str)}
+
+
+def _numbers(source: Configuration | Configurations, rule: Rule) -> dict[str, Any]:
+    """The settings that each lane holds, of one configuration or of a whole table."""
+    shared = {"slope": source.slope, "init": source.initialiser, "init_scale": source.init_scale}
+    own = [name for name, parameter in rule.parameters.items() if isinstance(parameter, Number)]
+    return shared | {name: source.params[name] for name in own}
+
+
+def _require_fit(batch: Batch) -> None:
+    with np.errstate(over="ignore"):
+        for name, values in (batch.numbers | {"goal": np.array([batch.stopping.goal])}).items():
+            held = values.astype(batch.dtype)
+            lost = values[((held == 0) | np.isinf(held)) & (held != values)]
+            if len(lost):
+                raise InputError(f"{name}={lost[0]:g} does not fit {batch.dtype}")
+    size = lane_bytes(batch)
+    if size > MAX_TRIAL_BYTES:
+        raise InputError(
+            f"{batch.rule.name} on {batch.network.n_weights:,} weights needs {size / 2**30:,.1f} "
+            f"GiB a trial, and at most {MAX_TRIAL_BYTES >> 30} GiB fit; use a smaller network"
+        )
+
+
+def _stopping(options: SweepOptions) -> Stopping:
+    assert options.goal is not None and options.max_epochs is not None
+    measure, equals, text = (part.strip() for part in options.goal.partition("="))
+    if measure not in MEASURES or bool(equals) == (measure == "none"):
+        raise InputError(
+            f"--goal {quoted(options.goal)}: write sse=, mse= or max-error= a value, or none"
+        )
+    goal = number(text, f"--goal {measure}") if equals else 0.0
+    if equals and not 0 < goal < math.inf:
+        raise InputError(f"--goal {measure} must be in (0, inf), not {goal:g}; or use --goal none")
+    return Stopping(measure, goal, options.max_epochs, options.max_passes or NO_LIMIT)

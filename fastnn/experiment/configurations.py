@@ -1,0 +1,252 @@
+"""The table of a sweep's configurations. Batches, labels, axes, the file and replay all read it.
+
+It is held as columns, so that millions of rows are cheap, and as plain data, so that a file can
+give it back without any rule's code.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.array_types import Floats, Integers
+from fastnn.errors import InputError
+from fastnn.experiment.grids import ValueList, layers_text, number_text, texts
+from fastnn.experiment.rule_specs import Params, RuleGrid, outline, rule_spec
+from fastnn.experiment.starts import init_text
+from fastnn.network import Network, Shape
+from fastnn.network.initial import INITIALISERS, NORMAL
+from fastnn.rules.definition import Rule
+
+Columns = dict[str, NDArray[Any]]
+"""A value for each configuration, by name. Text has dtype object."""
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """One rule, with one set of parameters, on one network with one initialiser."""
+
+    rule: Rule
+    params: Params
+    network: Network
+    slope: float
+    initialiser: int
+    """Its position in `INITIALISERS`."""
+    init_scale: float
+
+    @property
+    def rule_spec(self) -> str:
+        """The rule as `--rule` takes it, with every parameter."""
+        return rule_spec(self.rule.name, self.params)
+
+    @property
+    def init(self) -> str:
+        """The initialiser as `--init` takes it."""
+        return init_text(self.initialiser, self.init_scale)
+
+
+class RuleOption(NamedTuple):
+    """One `--rule`: the name of its rule, and the parameters that the user set."""
+
+    rule: str
+    named: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Configurations:
+    networks: list[Network]
+    network: Integers
+    """Each configuration's position in `networks`."""
+    options: list[RuleOption]
+    option: Integers
+    """Each configuration's position in `options`."""
+    slope: Floats
+    initialiser: Integers
+    init_scale: Floats
+    params: Columns
+    """Every rule's parameters, defaults included: NaN or "" where a rule lacks one."""
+
+    def __len__(self) -> int:
+        return len(self.network)
+
+    def row(self, config: int, rule: Rule) -> Configuration:
+        """A parameter that `rule` has gained since the table was stored is left out."""
+        found = {name: self.params[name][config] for name in rule.parameters if name in self.params}
+        return Configuration(
+            rule=rule,
+            params={k: v if isinstance(v, str) else float(v) for k, v in found.items() if _held(v)},
+            network=self.networks[self.network[config]],
+            slope=float(self.slope[config]),
+            initialiser=int(self.initialiser[config]),
+            init_scale=float(self.init_scale[config]),
+        )
+
+    def rule_name(self, config: int) -> str:
+        return self.options[self.option[config]].rule
+
+    def labelled(self) -> dict[str, NDArray[np.bool_]]:
+        """The settings that labels name, in order, and the configurations whose labels do."""
+        names = [*self.options[0].named, *self._varied]
+        names += [name for option in self.options for name in option.named]
+        return {
+            name: np.array([name in (*o.named, *self._varied) for o in self.options])[self.option]
+            for name in dict.fromkeys(names)
+        }
+
+    def labels(self, without: str | None = None) -> NDArray[np.object_]:
+        """The rule as the user set it, then whatever else varies in the sweep."""
+        options = [
+            RuleOption(rule, tuple(name for name in named if name != without))
+            for rule, named in self.options
+        ]
+        labels = self._specs(options, _short)
+        for name, values in self._varied.items():
+            if name != without:
+                labels += f" {name}=" + values
+        return labels
+
+    def columns(self, rules: Mapping[str, Rule], patience: Integers | None) -> Columns:
+        """The table as the file and the summary show it."""
+        networks, whole = self.networks, [_whole(rules[option.rule]) for option in self.options]
+        rest = self.params | ({} if patience is None else {"patience": patience})
+        return {
+            "label": self.labels(),
+            "rule": np.array([option.rule for option in self.options], object)[self.option],
+            "rule_spec": self._specs(whole, number_text),
+            "network": self.network,
+            "layers": np.array(list(map(str, networks)), object)[self.network],
+            "hidden_units": np.array([sum(n.hidden) for n in networks], np.int64)[self.network],
+            "n_weights": np.array([n.n_weights for n in networks], np.int64)[self.network],
+            "slope": self.slope,
+            "init": self._inits,
+            "init_scale": np.where(self.initialiser <= NORMAL, self.init_scale, np.nan),
+        } | dict(sorted(rest.items()))
+
+    @classmethod
+    def read(
+        cls, columns: Columns, networks: list[Network], specs: Sequence[str]
+    ) -> "Configurations":
+        """The table behind a file's `columns`, whose sweep had the rules `specs`."""
+        outlines = list(map(outline, specs))
+        positions = np.repeat(np.arange(len(outlines)), [count for _, _, count in outlines])
+        inits = columns["init"].tolist()
+        kinds = {init: INITIALISERS.index(init.partition(":")[0]) for init in set(inits)}
+        names = list(columns)
+        params = [name for name in names[names.index("init_scale") + 1 :] if name != "patience"]
+        return cls(
+            networks=networks,
+            network=columns["network"],
+            options=[RuleOption(rule, named) for rule, named, _ in outlines],
+            option=np.tile(positions, len(inits) // len(positions)),
+            slope=columns["slope"],
+            initialiser=np.fromiter(map(kinds.__getitem__, inits), np.int64),
+            init_scale=np.nan_to_num(columns["init_scale"], nan=1.0),
+            params={name: columns[name] for name in params},
+        )
+
+    def _specs(self, options: list[RuleOption], write: Callable[[float], str]) -> NDArray[Any]:
+        """Each configuration's rule, with the parameters that its item of `options` names."""
+        numbers = {option: number for number, option in enumerate(dict.fromkeys(options))}
+        specs = np.empty(len(self), object)
+        for rows in groups(np.array([numbers[option] for option in options])[self.option]):
+            rule, named = options[self.option[rows[0]]]
+            specs[rows] = rule_spec(rule, {name: self.params[name][rows] for name in named}, write)
+        return specs
+
+    @cached_property
+    def _inits(self) -> NDArray[np.object_]:
+        inits = np.empty(len(self), object)
+        for rows in groups(self.initialiser):
+            inits[rows] = init_text(int(self.initialiser[rows[0]]), self.init_scale[rows])
+        return inits
+
+    @cached_property
+    def _varied(self) -> Columns:
+        """The texts of the settings, other than the rule's, that differ between configurations."""
+        hidden = np.array([layers_text(network.hidden) for network in self.networks], object)
+        found = {
+            "hidden": hidden[self.network],
+            "slope": np.atleast_1d(texts(self.slope, _short)),
+            "init": self._inits,
+        }
+        return {name: values for name, values in found.items() if (values != values[0]).any()}
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Every combination of these is a configuration. The networks are outermost."""
+
+    networks: list[Network]
+    slopes: ValueList
+    inits: list[tuple[int, ValueList]]
+    """Each initialiser's position in `INITIALISERS`, and its scales."""
+    rules: Sequence[RuleGrid]
+
+    @property
+    def lengths(self) -> tuple[int, int, int, int]:
+        inits = sum(scales.length for _, scales in self.inits)
+        return len(self.networks), self.slopes.length, inits, sum(map(len, self.rules))
+
+    def table(self, n_patterns: int, dtype: str) -> Configurations:
+        """A rule's defaults may depend on the network, the training rows and the precision."""
+        network, slope, init, point = np.indices(self.lengths).reshape(4, -1)
+        counts = list(map(len, self.rules))
+        by_network = [
+            _joined([grid.columns(Shape(each, n_patterns, dtype)) for grid in self.rules], counts)
+            for each in self.networks
+        ]
+        kinds = np.concatenate([np.full(scales.length, kind) for kind, scales in self.inits])
+        return Configurations(
+            networks=self.networks,
+            network=network.copy(),
+            options=[RuleOption(grid.rule.name, tuple(grid.axes)) for grid in self.rules],
+            option=np.repeat(np.arange(len(counts)), counts)[point],
+            slope=self.slopes.values()[slope],
+            initialiser=kinds[init],
+            init_scale=np.concatenate([scales.values() for _, scales in self.inits])[init],
+            params={
+                name: np.stack([params[name] for params in by_network])[network, point]
+                for name in by_network[0]
+            },
+        )
+
+
+def groups(keys: Integers) -> list[Integers]:
+    """The positions of each distinct key, lowest key first."""
+    order = np.argsort(keys, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+
+
+def _joined(parts: list[Columns], counts: list[int]) -> Columns:
+    """Several rules' parameters, end to end."""
+    joined: Columns = {}
+    for part, stop, count in zip(parts, np.cumsum(counts), counts, strict=True):
+        for name, values in part.items():
+            if name not in joined:
+                joined[name] = np.full(sum(counts), _absent(values), values.dtype)
+            if joined[name].dtype != values.dtype:
+                raise InputError(
+                    f"{name} is a number in one rule and a choice in another; rename the "
+                    "plug-in's parameter, or sweep the two rules apart"
+                )
+            joined[name][stop - count : stop] = values
+    return joined
+
+
+def _absent(values: NDArray[Any]) -> float | str:
+    return "" if values.dtype == object else np.nan
+
+
+def _held(value: Any) -> bool:
+    return bool(value) if isinstance(value, str) else not np.isnan(value)
+
+
+def _whole(rule: Rule) -> RuleOption:
+    return RuleOption(rule.name, tuple(rule.parameters))
+
+
+def _short(value: float) -> str:
+    return f"{value:.6g}"
