@@ -26,16 +26,16 @@ _EXPORTS = {
     "Trajectory": "fastnn.store",
     "predict": "fastnn.models",
     "model": "fastnn.models",
-    "tune": "fastnn.studies.tune",
-    "map": "fastnn.studies.map",
-    "open_map": "fastnn.studies.map_file",
+    "tune": "fastnn.studies.tune.contest",
+    "map": "fastnn.studies.map.making",
+    "open_map": "fastnn.studies.map.file",
     "Network": "fastnn.network",
     "summarize": "fastnn.analysis.summary",
     "compare": "fastnn.analysis.comparison",
     "inspect": "fastnn.analysis.inspection",
     "plot": "fastnn.plots.figures",
-    "report": "fastnn.plots.pages",
-    "reproduce": "fastnn.studies.papers",
+    "report": "fastnn.plots.report",
+    "reproduce": "fastnn.studies.papers.reproducing",
 }
 
 __all__ = ["FastnnError", "InputError", "__version__"]

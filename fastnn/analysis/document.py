@@ -90,19 +90,19 @@ def as_html(blocks: Sequence[Block], title: str | None = None) -> str:
     return str(template.render(blocks=blocks, title=title, version=__version__))
 
 
-def is_page(path: Location) -> bool:
+def is_html(path: Location) -> bool:
     return Path(path).suffix.lower() in (".html", ".htm")
 
 
-def page_path(path: Location, overwrite: bool) -> Path:
+def html_path(path: Location, overwrite: bool) -> Path:
     """Checked before any work. The ending keeps a slip from writing over a sweep or its data."""
-    if not is_page(path):
+    if not is_html(path):
         raise InputError(f"cannot write a page to {path}: end the name in .html")
     return checked_output(path, overwrite)
 
 
-def write_page(path: Location, title: str, blocks: Sequence[Block], overwrite: bool) -> None:
-    with whole_file(page_path(path, overwrite), overwrite) as draft:
+def write_html(path: Location, title: str, blocks: Sequence[Block], overwrite: bool) -> None:
+    with whole_file(html_path(path, overwrite), overwrite) as draft:
         draft.write_text(as_html(blocks, title), encoding="utf-8", errors="replace")
 
 

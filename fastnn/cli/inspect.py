@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 import fastnn
-from fastnn.analysis.document import is_page, page_path, write_page
+from fastnn.analysis.document import html_path, is_html, write_html
 from fastnn.cli.common import Count, announce, output_options, plugin_option, sweep_file
 from fastnn.cli.plot import config_option, draw
 from fastnn.errors import InputError
@@ -53,19 +53,19 @@ def command(
       fastnn inspect xor.h5 --trial 17 --config 1 --figure section --epoch 5 -o section.pdf
     """
     pair = None if weights is None else _pair(weights)
-    if output is not None and is_page(output):
-        page_path(output, overwrite)
+    if output is not None and is_html(output):
+        html_path(output, overwrite)
     elif output is not None:
         from fastnn.plots.style import picture_path
 
         picture_path(output, overwrite)
     inspection = fastnn.inspect(fastnn.open(file, plugin), trial, config)
     click.echo(inspection)
-    if output is not None and is_page(output):
-        from fastnn.plots.pages import trial_blocks
+    if output is not None and is_html(output):
+        from fastnn.plots.report import trial_blocks
 
         kinds = [figure] if figure else ["overview", "surface", "surface-3d"]
-        write_page(
+        write_html(
             output, inspection.title, trial_blocks(inspection, kinds, pair, epoch), overwrite
         )
         announce(output)

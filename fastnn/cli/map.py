@@ -11,9 +11,9 @@ from fastnn.cli.signals import set_farewell
 from fastnn.errors import InputError
 from fastnn.outputs import HDF5_ENDINGS
 from fastnn.plots.style import write_picture
-from fastnn.studies.map import MAP_SETTINGS, SIZE, make_map
-from fastnn.studies.map_file import open_map
-from fastnn.studies.map_result import SHOWN
+from fastnn.studies.map.file import open_map
+from fastnn.studies.map.making import MAP_SETTINGS, SIZE, make_map
+from fastnn.studies.map.result import SHOWN
 from fastnn.wording import flag
 
 _FOR_REDRAWING = ("problem", "picture", "show", "overwrite", "quiet")

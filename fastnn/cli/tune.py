@@ -8,8 +8,8 @@ import click
 from fastnn.cli.common import Count, setting_options
 from fastnn.cli.signals import set_farewell
 from fastnn.errors import Unsaved
-from fastnn.studies.tune import TUNE_SETTINGS, USUAL_RULES, contest
-from fastnn.studies.tune_criteria import CRITERIA
+from fastnn.studies.tune.contest import TUNE_SETTINGS, USUAL_RULES, contest
+from fastnn.studies.tune.criteria import CRITERIA
 
 _OWN = ("rule", "trials", "output")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fastnn.network import Network
-from fastnn.store.sweep import SweepData, Trials
+from fastnn.store.sweep import SweepData, TrialNumbers
 from fastnn.store.trajectories import Trajectory
 
 _CELLS_AT_ONCE = 1_000_000
@@ -46,7 +46,7 @@ def write_trajectories(
     sweep: SweepData,
     file: TextIO,
     configs: Sequence[int],
-    trials: Trials | None = None,
+    trials: TrialNumbers | None = None,
     weights: bool = False,
     every: int | None = None,
 ) -> None:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 Config = int | np.integer | str
 """A configuration's number or label."""
-Trials = Sequence[int] | NDArray[np.integer]
+TrialNumbers = Sequence[int] | NDArray[np.integer]
 
 
 class SweepData:
@@ -145,7 +145,7 @@ class SweepData:
             raise FastnnError(f"{self.path} has been closed; open it again")
         return self._stores[self._holder[config]]
 
-    def _finished(self, config: int, trials: Trials | None) -> NDArray[np.int64]:
+    def _finished(self, config: int, trials: TrialNumbers | None) -> NDArray[np.int64]:
         done = int(self.done[config])
         numbers = np.arange(done) if trials is None else np.asarray(trials)
         if numbers.size and numbers.dtype.kind not in "iu":
@@ -184,7 +184,7 @@ class SweepData:
         return grid[:, span]
 
     def final_weights(
-        self, config: Config = 0, trials: int | np.integer | Trials | None = None
+        self, config: Config = 0, trials: int | np.integer | TrialNumbers | None = None
     ) -> NDArray[np.floating]:
         """One row for each of `trials` (default: all finished), or one trial's vector."""
         if isinstance(trials, int | np.integer):
@@ -210,7 +210,7 @@ class SweepData:
         return found
 
     def trajectories(
-        self, config: Config, trials: Trials, weights: bool = False, every: int | None = None
+        self, config: Config, trials: TrialNumbers, weights: bool = False, every: int | None = None
     ) -> Iterator[Trajectory]:
         """The same for many trials in turn, a few at a time in memory."""
         number = self.find_config(config)

@@ -10,7 +10,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import fastnn
 from fastnn.cli import main
-from fastnn.studies import map_points
+from fastnn.studies.map import points
 
 FIXTURE = Path(__file__).parent / "map_v1.h5"
 QUICK = {"hidden": 2, "max_epochs": 200, "seed": 3}
@@ -47,7 +47,7 @@ def test_a_map_of_weights_is_the_sweep_of_those_starts(rule):
     ],
 )
 def test_a_map_of_parameters_is_one_trial_of_their_grid(rule, x, y, monkeypatch):
-    monkeypatch.setattr(map_points, "BAND", 7)
+    monkeypatch.setattr(points, "BAND", 7)
     found = fastnn.map("xor", rule=rule, x=x, y=y, trial=2, **QUICK)
     sweep = fastnn.sweep("xor", rule=f"{rule}:{y}:{x}", trials=3, **QUICK)
     assert_same(found, sweep, lambda values: values[:, 2].reshape(4, 5))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fastnn
-from fastnn.studies import choi, nishiyama
+from fastnn.studies.papers import choi, nishiyama
 from tests.analysis.support import invoke
 from tests.plots.test_pages import Page
 

@@ -12,9 +12,9 @@ from fastnn.engine import Execution
 from fastnn.engine.batch import PASS_NAMES, Stopping
 from fastnn.experiment import build
 from fastnn.rules.registry import RULES
-from fastnn.studies import tune_search
-from fastnn.studies.tune_criteria import CRITERIA, TRIAL
-from fastnn.studies.tune_space import SearchRange, Space
+from fastnn.studies.tune import search
+from fastnn.studies.tune.criteria import CRITERIA, TRIAL
+from fastnn.studies.tune.space import SearchRange, Space
 
 EXISTING_SWEEP = Path(__file__).parents[1] / "store/fixtures/v1_sweep.h5"
 
@@ -56,24 +56,24 @@ def test_the_winner_is_near_the_best_of_a_grid(seed):
 
 
 def test_the_search_never_sees_the_starts_that_measure_it(monkeypatch):
-    seeds, run_work = set(), tune_search.run_work
+    seeds, run_work = set(), search.run_work
 
     def watched(works, execution):
         seeds.update(work.batch.seed for work in works)
         return run_work(works, execution)
 
-    monkeypatch.setattr(tune_search, "run_work", watched)
+    monkeypatch.setattr(search, "run_work", watched)
     tuning = fastnn.tune("xor", rule=["bp", "adam"], seed=7, **QUICK)
     assert tuning.sweep.options.seed == 7
-    assert 7 not in seeds and len(seeds) == tune_search.ROUNDS
+    assert 7 not in seeds and len(seeds) == search.ROUNDS
 
 
 def test_a_race_is_each_settings_trials_end_to_end_until_its_share_is_spent():
     rules = ["bp:eta=4", "bp:eta=0.001", "bp:eta=4:mode=online", "bp:eta=9"]
     sweep = fastnn.sweep("xor", rule=rules, trials=400, max_epochs=500)
     experiment = build(sweep.dataset, sweep.options)
-    search = tune_search.Search(experiment, CRITERIA["passes"], 0, Execution(), print)
-    raced, spent = search._race(experiment, 3333)
+    tuner = search.Tuner(experiment, CRITERIA["passes"], 0, Execution(), print)
+    raced, spent = tuner._race(experiment, 3333)
     assert spent == 4 * 3333
     for config, found in enumerate(raced):
         ends = np.cumsum(sum(sweep.values(name, config) for name in PASS_NAMES))
@@ -187,7 +187,7 @@ def test_the_interval_covers_the_true_cost_even_when_failures_are_rare(failure_r
     ],
 )
 def test_mistakes_are_named_before_the_search(options, message, monkeypatch):
-    monkeypatch.delattr(tune_search.Search, "run")
+    monkeypatch.delattr(search.Tuner, "run")
     with pytest.raises(fastnn.InputError, match=message):
         fastnn.tune("xor", **options)
 

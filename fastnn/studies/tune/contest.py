@@ -15,10 +15,10 @@ from fastnn.store.header import Header
 from fastnn.store.saving import require_space
 from fastnn.store.stored import require_memory
 from fastnn.store.unfinished import folder_of, has_begun
-from fastnn.studies.tune_criteria import criterion_for
-from fastnn.studies.tune_result import Tuning
-from fastnn.studies.tune_search import Search
-from fastnn.studies.tune_space import Space
+from fastnn.studies.tune.criteria import criterion_for
+from fastnn.studies.tune.result import Tuning
+from fastnn.studies.tune.search import Tuner
+from fastnn.studies.tune.space import Space
 
 TUNE_SETTINGS = [name for name in SETTINGS if name != "resume"]
 USUAL_RULES = ("bp", "adam", "rprop", "scg")
@@ -61,8 +61,8 @@ def contest(
             tell(line)
 
     report(f"searching on {budget:,} passes a rule, for the best {judge.title}")
-    search = Search(experiment, judge, budget, job.execution, report)
-    searches = [(space, search.run(space)) for space in spaces]
+    tuner = Tuner(experiment, judge, budget, job.execution, report)
+    searches = [(space, tuner.run(space)) for space in spaces]
     winners = [space.at(found.setting) for space, found in searches]
     trials = experiment.trials
     if not has_trials:

@@ -2,9 +2,9 @@
 
 from importlib import import_module
 
-from fastnn.analysis.document import Location, page_path
+from fastnn.analysis.document import Location, html_path
 from fastnn.errors import unknown
-from fastnn.studies.claims import Reproduction
+from fastnn.studies.papers.claims import Reproduction
 
 PAPERS = ("nishiyama", "choi", "hamey")
 
@@ -23,9 +23,9 @@ def reproduce(
     if paper not in PAPERS:
         raise unknown("paper", paper, PAPERS)
     if output is not None:
-        page_path(output, overwrite)
+        html_path(output, overwrite)
     running = {"seed": seed, "trials": trials, "threads": threads, "quiet": quiet}
-    study = import_module(f"fastnn.studies.{paper}")
+    study = import_module(f"fastnn.studies.papers.{paper}")
     found: Reproduction = study.reproduce(**{k: v for k, v in running.items() if v is not None})
     if output is not None:
         found.write(output, overwrite)

@@ -11,7 +11,7 @@ from fastnn.analysis.outcomes import error_name
 from fastnn.array_types import Floats
 from fastnn.engine import STATUS_NAMES
 from fastnn.errors import InputError, unknown
-from fastnn.studies.map_axes import MapAxis
+from fastnn.studies.map.axes import MapAxis
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -15,10 +15,10 @@ from fastnn.experiment.toml import SETTINGS
 from fastnn.outputs import checked_output, whole_file
 from fastnn.plots.style import FORMATS, picture_path, write_picture
 from fastnn.progress import ProgressBar, is_watched
-from fastnn.studies.map_axes import MapAxis, parse_axes
-from fastnn.studies.map_file import write_map
-from fastnn.studies.map_points import Points
-from fastnn.studies.map_result import Map, checked_show
+from fastnn.studies.map.axes import MapAxis, parse_axes
+from fastnn.studies.map.file import write_map
+from fastnn.studies.map.points import Points
+from fastnn.studies.map.result import Map, checked_show
 
 _FOR_SWEEPS = ("trials", "record", "record_what", "record_every", "resume")
 MAP_SETTINGS = [name for name in SETTINGS if name not in _FOR_SWEEPS]

@@ -9,9 +9,9 @@ import numpy as np
 from fastnn.analysis.document import MISSING, Block, Document, TextTable, counted, figures, percent
 from fastnn.experiment import Experiment
 from fastnn.store import SweepData
-from fastnn.studies.tune_criteria import CRITERIA, Criterion, Error
-from fastnn.studies.tune_search import Found
-from fastnn.studies.tune_space import Space
+from fastnn.studies.tune.criteria import CRITERIA, Criterion, PartError
+from fastnn.studies.tune.search import Found
+from fastnn.studies.tune.space import Space
 from fastnn.wording import worded
 
 
@@ -44,7 +44,7 @@ class Tuning(Document):
         searches: list[tuple[Space, Found]],
     ) -> None:  # fmt: skip
         self.sweep, self.criterion, self.budget = sweep, criterion, budget
-        error = Error(experiment, criterion.part or "train")
+        error = PartError(experiment, criterion.part or "train")
         self._error_name = error.name
         keys, winners = [], []
         for config, (space, found) in enumerate(searches):
@@ -56,7 +56,7 @@ class Tuning(Document):
                 measures["passes_per_success"] = CRITERIA["passes"].score(trials)
             measures["passes_per_trial"] = float(trials["passes"].mean())
             for part in experiment.batches[0].patterns.parts:
-                errors = Error(experiment, part).trials(values)["error"]
+                errors = PartError(experiment, part).trials(values)["error"]
                 measures[f"median_{part}_error"] = float(np.median(errors))
             spec = str(space.at(found.setting))
             estimate = criterion.score(trials), *criterion.interval(trials, experiment.stopping)

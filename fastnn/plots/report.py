@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fastnn.analysis.comparison import compare
-from fastnn.analysis.document import Block, Heading, Location, page_path, write_page
+from fastnn.analysis.document import Block, Heading, Location, html_path, write_html
 from fastnn.analysis.inspection import MOST_CONFIGS, Inspection, inspect
 from fastnn.analysis.outcomes import has_goal
 from fastnn.analysis.settings import swept_settings
@@ -20,7 +20,7 @@ _MOST_SETTINGS = 4
 
 def report(sweep: SweepData, path: Location, overwrite: bool = False) -> None:
     """Write a sweep's summary, its figures, and an inspection of one trial."""
-    page_path(path, overwrite)
+    html_path(path, overwrite)
     summary = Summary(sweep)
     blocks = summary.blocks()
     if sweep.done.any():
@@ -32,7 +32,7 @@ def report(sweep: SweepData, path: Location, overwrite: bool = False) -> None:
                 *compare(sweep, *leaders[:2]).blocks(),
             ]
         blocks += _one_trial(summary, leaders)
-    write_page(path, f"Sweep of {sweep.dataset.name}", blocks, overwrite)
+    write_html(path, f"Sweep of {sweep.dataset.name}", blocks, overwrite)
 
 
 def _figures(summary: Summary) -> list[Block]:

@@ -10,8 +10,17 @@ from fastnn.api import sweep
 from fastnn.plots.figures import plot
 from fastnn.plots.kinds import SWEEP_FIGURES
 from fastnn.plots.style import picture
-from fastnn.studies.claims import Claim, Reproduction, near
-from fastnn.studies.nishiyama_trials import BP, CG, H2, HINF, STEEPEST, Lines, WorstCase, traps
+from fastnn.studies.papers.claims import Claim, Reproduction, near
+from fastnn.studies.papers.nishiyama_trials import (
+    BP,
+    CG,
+    H2,
+    HINF,
+    STEEPEST,
+    Lines,
+    WorstCase,
+    traps,
+)
 
 
 class Row(NamedTuple):

@@ -11,7 +11,7 @@ from fastnn.api import sweep
 from fastnn.plots.figures import plot
 from fastnn.plots.kinds import SWEEP_FIGURES
 from fastnn.plots.style import picture
-from fastnn.studies.claims import Claim, Reproduction, near
+from fastnn.studies.papers.claims import Claim, Reproduction, near
 
 SETTINGS: dict[str, Any] = {
     "hidden": 2,

@@ -17,15 +17,15 @@ from fastnn.errors import InputError, unknown
 from fastnn.experiment import Experiment
 
 TRIAL = np.dtype([("success", bool), ("epochs", float), ("passes", float), ("error", float)])
-Trials = NDArray[np.void]
+Sample = NDArray[np.void]
 Interval = tuple[float, float]
 
 
-def _per_success(unit: str, trials: Trials) -> float:
+def _per_success(unit: str, trials: Sample) -> float:
     return float(cost_per_success(trials[unit].sum(), trials["success"].sum()))
 
 
-def _per_success_interval(unit: str, trials: Trials, stopping: Stopping) -> Interval:
+def _per_success_interval(unit: str, trials: Sample, stopping: Stopping) -> Interval:
     """The delta method's for a ratio of means, widened for the failures that luck may have hidden.
 
     One trial that runs to the limit can cost as much as hundreds that succeed.
@@ -44,20 +44,20 @@ def _per_success_interval(unit: str, trials: Trials, stopping: Stopping) -> Inte
     return value * math.exp(-Z * spread), max(value * math.exp(Z * spread), float(unlucky))
 
 
-def _success_rate(trials: Trials) -> float:
+def _success_rate(trials: Sample) -> float:
     return float(trials["success"].mean())
 
 
-def _success_interval(trials: Trials, _: Stopping) -> Interval:
+def _success_interval(trials: Sample, _: Stopping) -> Interval:
     low, high = wilson_interval(trials["success"].sum(), len(trials))
     return float(low), float(high)
 
 
-def _median(trials: Trials) -> float:
+def _median(trials: Sample) -> float:
     return float(np.median(trials["error"]))
 
 
-def _median_interval(trials: Trials, _: Stopping) -> Interval:
+def _median_interval(trials: Sample, _: Stopping) -> Interval:
     """Two of the sorted errors, chosen by the binomial law."""
     from scipy.stats import binom
 
@@ -70,14 +70,14 @@ def _median_interval(trials: Trials, _: Stopping) -> Interval:
 class Criterion:
     name: str
     title: str
-    score: Callable[[Trials], float]
-    interval: Callable[[Trials, Stopping], Interval]
+    score: Callable[[Sample], float]
+    interval: Callable[[Sample, Stopping], Interval]
     part: str | None = None
     """The rows whose error is measured. Without one, it counts successes and needs a goal."""
     sign: int = 1
     """-1 where more is better."""
 
-    def key(self, trials: Trials) -> tuple[float, ...]:
+    def key(self, trials: Sample) -> tuple[float, ...]:
         """Sorts the best first. Where no trial succeeds, the lower error is the nearer to it."""
         return self.sign * self.score(trials), _per_success("passes", trials), _median(trials)
 
@@ -112,7 +112,7 @@ def criterion_for(name: str | None, experiment: Experiment) -> Criterion:
 
 
 @dataclass(frozen=True)
-class Error:
+class PartError:
     """A part's error as a user reads it: cross-entropy, or RMSE in a lone target's own units."""
 
     experiment: Experiment
@@ -137,7 +137,7 @@ class Error:
             scale if len(scale) == 1 else 1
         )
 
-    def trials(self, values: Mapping[str, NDArray[Any]]) -> Trials:
+    def trials(self, values: Mapping[str, NDArray[Any]]) -> Sample:
         """The engine's results as a criterion reads them. A diverged trial's error is infinite."""
         errors = self._of(values)
         trials = np.empty(len(errors), TRIAL)

@@ -13,7 +13,7 @@ from fastnn.plots.figures import plot
 from fastnn.plots.settings import Panel, success_panel
 from fastnn.plots.style import picture
 from fastnn.store import SweepData
-from fastnn.studies.claims import Claim, Reproduction
+from fastnn.studies.papers.claims import Claim, Reproduction
 
 SETTINGS: dict[str, Any] = {
     "hidden": "2..50",

@@ -15,9 +15,9 @@ from fastnn.engine.batch import PASS_NAMES, Batch, Recording, Work
 from fastnn.experiment import Experiment
 from fastnn.network.initial import GIVEN
 from fastnn.rules.parameters import Number
-from fastnn.studies.map_axes import MapAxis
+from fastnn.studies.map.axes import MapAxis
 
-Mask = NDArray[np.bool_]
+Selection = NDArray[np.bool_]
 
 BAND = 1 << 18
 """Points whose parameters are in memory at once."""
@@ -51,29 +51,29 @@ class Points:
         self._axes, self._trial = (x, y), trial
         self._weight_axes = tuple(axis for axis in self._axes if axis.weight is not None)
         self._kernels = [
-            (self._kernel(experiment, masks), masks) for masks in product(*map(self._kinds, (x, y)))
+            (self._kernel(experiment, kinds), kinds) for kinds in product(*map(self._kinds, (x, y)))
         ]
 
     def __len__(self) -> int:
         return len(self._axes[0]) * len(self._axes[1])
 
-    def _kernel(self, experiment: Experiment, masks: tuple[Mask, ...]) -> Batch:
+    def _kernel(self, experiment: Experiment, kinds: tuple[Selection, ...]) -> Batch:
         """The batch that a sweep would make for these values of each axis."""
         configuration = experiment.configuration(0)
         params = configuration.params | {
-            axis.name: axis.values[mask][0]
-            for axis, mask in zip(self._axes, masks, strict=True)
+            axis.name: axis.values[selected][0]
+            for axis, selected in zip(self._axes, kinds, strict=True)
             if axis.name in configuration.params
         }
         conditions = replace(experiment.conditions, recording=Recording())
         return conditions.batch(replace(configuration, params=params))
 
-    def _kinds(self, axis: MapAxis) -> list[Mask]:
+    def _kinds(self, axis: MapAxis) -> list[Selection]:
         """The axis's values in groups, each of which may need a kernel of its own."""
         parameter = self._batch.rule.parameters.get(axis.name)
         special = parameter.special if isinstance(parameter, Number) else None
         is_special = axis.values == (np.nan if special is None else special)
-        return [mask for mask in (is_special, ~is_special) if mask.any()]
+        return [selected for selected in (is_special, ~is_special) if selected.any()]
 
     def start(self, execution: Execution) -> Floats:
         """The initial weights of the trial: those of a run of no epochs."""

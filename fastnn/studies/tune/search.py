@@ -16,8 +16,8 @@ from fastnn.engine import Execution, run_work
 from fastnn.engine.batch import Recording, Work
 from fastnn.experiment import Experiment
 from fastnn.experiment.rule_specs import Params
-from fastnn.studies.tune_criteria import TRIAL, Criterion, Error, Trials
-from fastnn.studies.tune_space import Space
+from fastnn.studies.tune.criteria import TRIAL, Criterion, PartError, Sample
+from fastnn.studies.tune.space import Space
 
 SPREADS = (0.15, 0.08, 0.04, 0.0)
 """For each round after the first, how far its new settings stray, as a share of each range."""
@@ -38,7 +38,7 @@ class Found:
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class Tuner:
     experiment: Experiment
     criterion: Criterion
     budget: int
@@ -81,10 +81,10 @@ class Search:
             space.setting(points[0]), len(tried), spent, trials[ranking[0]]["passes"].mean()
         )
 
-    def _race(self, experiment: Experiment, share: int) -> tuple[list[Trials], int]:
+    def _race(self, experiment: Experiment, share: int) -> tuple[list[Sample], int]:
         """Each setting's trials, up to the one that its share ran out in, and the passes spent."""
         count = experiment.n_configs
-        parts: list[list[Trials]] = [[] for _ in range(count)]
+        parts: list[list[Sample]] = [[] for _ in range(count)]
         done, spent = np.zeros(count, np.int64), np.zeros(count, np.int64)
         while True:
             left = share - spent
@@ -102,7 +102,7 @@ class Search:
 
     def _wave(
         self, experiment: Experiment, first: Integers, count: Integers, left: Integers
-    ) -> Trials:
+    ) -> Sample:
         """`count[config]` trials from `first[config]` on, in that order."""
         limit = min(experiment.stopping.max_passes, int(left.max()) + 1)
         stopping = replace(experiment.stopping, max_passes=limit)
@@ -112,7 +112,7 @@ class Search:
             configs = batch.configs[members]
             limited = replace(batch, stopping=stopping, recording=Recording())
             works.append(Work(limited, members, first[configs], count[configs]))
-        error = Error(experiment, self.criterion.part or "train")
+        error = PartError(experiment, self.criterion.part or "train")
         offset = np.cumsum(count) - count - first
         trials = np.empty(count.sum(), TRIAL)
         with closing(run_work(works, self.execution)) as blocks:
@@ -120,7 +120,7 @@ class Search:
                 trials[offset[block.config] + block.trial] = error.trials(block.values)
         return trials
 
-    def _within(self, trials: Trials, passes: int, is_first: bool) -> Trials:
+    def _within(self, trials: Sample, passes: int, is_first: bool) -> Sample:
         """What fits in `passes`. The trial that they run out in is a failure that cost the rest.
 
         Its error is that of an unfinished fit, and counts only where there is no other.

@@ -14,7 +14,7 @@ from fastnn.array_types import Floats
 from fastnn.plots.figures import plot
 from fastnn.plots.style import picture
 from fastnn.store import SweepData
-from fastnn.studies.claims import Claim
+from fastnn.studies.papers.claims import Claim
 
 BP, CG, STEEPEST, H2, HINF = range(5)
 _TRIALS_SEARCHED = 100

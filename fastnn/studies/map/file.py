@@ -15,8 +15,8 @@ from fastnn.outputs import user_path
 from fastnn.store import DamagedFile
 from fastnn.store.files import Cursor, Disk, Image
 from fastnn.store.notes import notes
-from fastnn.studies.map_axes import MapAxis
-from fastnn.studies.map_result import Map
+from fastnn.studies.map.axes import MapAxis
+from fastnn.studies.map.result import Map
 from fastnn.version import __version__
 
 FORMAT_VERSION = 1

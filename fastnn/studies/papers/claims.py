@@ -11,7 +11,7 @@ from fastnn.analysis.document import (
     TextTable,
     figures,
     percent,
-    write_page,
+    write_html,
 )
 from fastnn.store import SweepData
 
@@ -53,7 +53,7 @@ class Reproduction(Document):
     def write(self, path: Location, overwrite: bool = False) -> None:
         blocks: list[Block] = [*self.setup, self._fitted, Heading("Claims"), self._score]
         blocks += [self._claims(with_tests=True), *self.evidence()]
-        write_page(path, self.title, blocks, overwrite)
+        write_html(path, self.title, blocks, overwrite)
 
     @property
     def _score(self) -> str:

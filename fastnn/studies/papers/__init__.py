@@ -1,0 +1,1 @@
+"""`fastnn reproduce`: published experiments, one module each, and tests of their claims."""
