@@ -11,9 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from fastnn.data.dataset import ValueType
+from fastnn.data.dataset import ValueType, numbered
 from fastnn.data.limits import check_size
-from fastnn.data.patterns import numbered
 from fastnn.data.table import Table, listing, require_distinct, tidy
 from fastnn.errors import InputError
 

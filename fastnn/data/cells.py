@@ -2,22 +2,20 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.array_types import Floats
 from fastnn.data.dataset import ValueType
-from fastnn.data.notation import Notation, is_missing, is_plain, is_quantity, misspelling
-from fastnn.data.table import Table, tidy
+from fastnn.data.notation import Notation, is_missing, is_plain, is_quantity, number_fault
+from fastnn.data.table import Table, quoted, tidy
 from fastnn.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 RowMask = NDArray[np.bool_]
 _TRUTHS = {"true": "True", "false": "False"}
@@ -32,6 +30,8 @@ class Cells:
     numbers: Floats
     codes: NDArray[np.int32]
     texts: list[str]
+    tables: Sequence[Table] = ()
+    """Where the rows come from, end to end. Once some are left out, that is no longer known."""
 
     def having(self, test: Callable[[str], bool]) -> RowMask:
         """The rows whose text passes `test`."""
@@ -63,6 +63,40 @@ class Cells:
         words = (self.codes >= 0) & ~amounts & ~self.having(is_missing)
         return bool(amounts.sum() >= words.sum())
 
+    def unusable_amounts(self) -> RowMask:
+        """The rows without a finite number. One that is only spelt oddly is an error instead."""
+        if (is_odd := self.having(lambda text: bool(number_fault(text)))).any():
+            row = int(is_odd.argmax())
+            text = self.shown(row)
+            raise InputError(f"{self.where(row)}: {text!r} {number_fault(text)}")
+        return ~np.isfinite(self.numbers)
+
+    def unusable_labels(self, categories: Collection[str]) -> RowMask:
+        """The rows that are blank, or that hold a marker such as NA that is not in `categories`."""
+        blank = (self.codes < 0) & ~np.isfinite(self.numbers)
+        markers = set(filter(is_missing, self.texts)).difference(categories)
+        return blank | self.having(markers.__contains__)
+
+    def where(self, row: int) -> str:
+        for table in self.tables:
+            if row < table.rows:
+                break
+            row -= table.rows
+        return f"{table.where(row)}, column {quoted(self.name)}"
+
+    def fault(self, row: int) -> str:
+        """Where an unusable cell is, and what is wrong with it."""
+        shown = self.shown(row)
+        if not shown:
+            fault = "the value is missing"
+        elif is_missing(shown):
+            fault = f"the value is missing ({shown!r})"
+        elif self.codes[row] < 0:
+            fault = f"{shown} is not finite"
+        else:
+            fault = f"{shown[:40]!r} is not a number"
+        return f"{self.where(row)}: {fault}"
+
 
 def _label(number: float) -> str:
     return repr(float(number) + 0.0).removesuffix(".0")
@@ -72,6 +106,11 @@ def label_key(label: str) -> str:
     """Equal for one category. Tools differ on the case of `true`, and on writing 2 as 2.0."""
     whole = _WHOLE.fullmatch(label)
     return whole[1] if whole else _TRUTHS.get(label.casefold(), label)
+
+
+def label_gist(label: str) -> str:
+    """A category without its case, or any punctuation at its ends."""
+    return unicodedata.normalize("NFKC", label).casefold().strip(".,;:'\" ")
 
 
 def label_value(label: str) -> Decimal | None:
@@ -88,22 +127,59 @@ def type_by_values(labels: Sequence[str], of_other_numbers: ValueType) -> ValueT
     return of_other_numbers if all(map(is_plain, labels)) else "text"
 
 
-def read_labels(name: str, tables: Sequence[Table]) -> Cells:
-    """A column of categories, end to end: every value is text, as it was spelt."""
-    import pandas as pd
+def read_cells(name: str, tables: Sequence[Table]) -> Cells:
+    """The column `name` of each table, end to end. Whatever spells a number is read as one."""
+    texts: list[str] = []
+    pieces = [_sort_cells(table.columns[name], table.notation, texts) for table in tables]
+    numbers, codes = (np.concatenate(piece) for piece in zip(*pieces, strict=True))
+    return Cells(name, numbers, codes, texts, tables)
 
+
+def _sort_cells(
+    values: np.ndarray, notation: Notation, texts: list[str]
+) -> tuple[Floats, NDArray[np.int32]]:
+    """Numbers and codes for `values`. Their texts are appended to `texts`."""
+    if values.dtype != object:
+        return values.astype(np.float64, copy=False), np.full(len(values), -1, np.int32)
+    found, index = _factorize(values)
+    found = [tidy(text) for text in found]
+    numbers = notation.read(found)
+    for place, number in enumerate(numbers):
+        if number is not None:
+            found[place] = ""
+    numbers.append(None)  # for a blank
+    return np.array(numbers, np.float64)[index], _add_texts(texts, found)[index]
+
+
+def read_labels(name: str, tables: Sequence[Table]) -> Cells:
+    """The same for a column of categories: every value is text, as it was spelt."""
     texts: list[str] = []
     pieces = []
     for table in tables:
-        values = table.columns[name]
-        is_numeric = values.dtype != object
-        index, distinct = pd.factorize(values if is_numeric else _as_text(values))
-        found = [_spelling(value, table) for value in distinct.tolist()]
-        codes = [len(texts) + place if text else -1 for place, text in enumerate(found)]
-        pieces.append(np.array([*codes, -1], np.int32)[index])
-        texts += found
-    codes_by_row = np.concatenate(pieces)
-    return Cells(name, np.full(len(codes_by_row), np.nan), codes_by_row, texts)
+        distinct, index = _factorize(table.columns[name])
+        pieces.append(_add_texts(texts, [_spelling(value, table) for value in distinct])[index])
+    codes = np.concatenate(pieces)
+    return Cells(name, np.full(len(codes), np.nan), codes, texts, tables)
+
+
+def _factorize(values: np.ndarray) -> tuple[list[Any], NDArray[np.intp]]:
+    """The distinct values, and each row's index among them, which is -1 for a blank."""
+    import pandas as pd
+
+    if values.dtype == object:  # as text, or True and 1 would count as one value
+        values = pd.Series(values, dtype=object).map(str, na_action="ignore")
+    index, distinct = pd.factorize(values)
+    return distinct.tolist(), index
+
+
+def _add_texts(texts: list[str], found: list[str]) -> NDArray[np.int32]:
+    """Add those that are not empty to `texts`. Returns each one's code, and last a blank's."""
+    codes = np.full(len(found) + 1, -1, np.int32)
+    for place, text in enumerate(found):
+        if text:
+            codes[place] = len(texts)
+            texts.append(text)
+    return codes
 
 
 def _spelling(value: str | float, table: Table) -> str:
@@ -114,79 +190,3 @@ def _spelling(value: str | float, table: Table) -> str:
         return text
     pointed = text.replace(",", ".") if table.notation.mark == "," else text
     return label_key(pointed if is_plain(pointed) else text)
-
-
-def _as_text(values: np.ndarray) -> "pd.Series":
-    """Before they are told apart, because True equals 1."""
-    import pandas as pd
-
-    return pd.Series(values, dtype=object).map(str, na_action="ignore")
-
-
-def read_cells(name: str, tables: Sequence[Table]) -> Cells:
-    """The column `name` of each table, end to end."""
-    texts: list[str] = []
-    pieces = [_sort_cells(table.columns[name], table.notation, texts) for table in tables]
-    numbers, codes = (np.concatenate(piece) for piece in zip(*pieces, strict=True))
-    return Cells(name, numbers, codes, texts)
-
-
-def _sort_cells(
-    values: np.ndarray, notation: Notation, texts: list[str]
-) -> tuple[Floats, NDArray[np.int32]]:
-    """Numbers and codes for `values`. Their texts are appended to `texts`."""
-    if values.dtype != object:
-        return values.astype(np.float64, copy=False), np.full(len(values), -1, np.int32)
-    import pandas as pd
-
-    # A blank gets the index -1: the slot added at the end.
-    index, distinct = pd.factorize(_as_text(values))
-    found = [tidy(text) for text in distinct.tolist()]
-    numbers = np.full(len(found) + 1, np.nan)
-    codes = np.full(len(found) + 1, -1, np.int32)
-    for slot, (text, number) in enumerate(zip(found, notation.read(found), strict=True)):
-        if number is not None:
-            numbers[slot] = number
-        elif text:
-            codes[slot] = len(texts)
-            texts.append(text)
-    return numbers[index], codes[index]
-
-
-def locate(tables: Sequence[Table], row: int) -> str:
-    """Where a row of the tables, laid end to end, came from."""
-    for table in tables[:-1]:
-        if row < table.rows:
-            return table.where(row)
-        row -= table.rows
-    return tables[-1].where(row)
-
-
-def unusable_amounts(cells: Cells, tables: Sequence[Table]) -> RowMask:
-    """The rows without a finite number. A number that is only spelt oddly is never dropped."""
-    for row in np.flatnonzero(cells.having(lambda text: bool(misspelling(text))))[:1]:
-        shown = cells.shown(row)
-        raise InputError(
-            f"{locate(tables, row)}, column {cells.name!r}: {shown!r} {misspelling(shown)}"
-        )
-    return ~np.isfinite(cells.numbers)
-
-
-def unusable_labels(cells: Cells, categories: Collection[str]) -> RowMask:
-    """The rows that are blank, or that hold a marker such as NA that is not in `categories`."""
-    blank = (cells.codes < 0) & ~np.isfinite(cells.numbers)
-    markers = set(filter(is_missing, cells.texts)).difference(categories)
-    return blank | cells.having(markers.__contains__)
-
-
-def describe_fault(cells: Cells, row: int, tables: Sequence[Table]) -> str:
-    shown = cells.shown(row)
-    if not shown:
-        fault = "the value is missing"
-    elif is_missing(shown):
-        fault = f"the value is missing ({shown!r})"
-    elif cells.codes[row] < 0:
-        fault = f"{shown} is not finite"
-    else:
-        fault = f"{shown[:40]!r} is not a number"
-    return f"{locate(tables, row)}, column {cells.name!r}: {fault}"

@@ -46,8 +46,30 @@ class Column:
     """What the categories or classes were. Numbers match by value, and text by its spelling."""
 
     @property
+    def n_units(self) -> int:
+        return len(self.categories) or 1
+
+    @property
     def unit_names(self) -> list[str]:
         return [f"{self.name}={category}" for category in self.categories] or [self.name]
+
+
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    """A problem that is read and encoded as units, but not yet split or scaled.
+
+    `part` is the split that the files gave. Rows with equal `groups` must stay in one part.
+    """
+
+    name: str
+    x: Floats
+    y: Floats
+    task: Task
+    inputs: tuple[Column, ...]
+    targets: tuple[Column, ...]
+    part: NDArray[np.int8] | None = None
+    groups: NDArray[np.intp] | None = None
+    dropped_rows: int = 0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,5 +107,15 @@ class Dataset:
 
 def unit_spans(columns: Sequence[Column]) -> list[slice]:
     """Where each column's units lie among those of all."""
-    ends = accumulate((len(column.categories) or 1 for column in columns), initial=0)
+    ends = accumulate((column.n_units for column in columns), initial=0)
     return [slice(*pair) for pair in pairwise(ends)]
+
+
+def numbered(prefix: str, count: int) -> list[str]:
+    """Names for columns that came without any."""
+    return [f"{prefix}{number}" for number in range(1, count + 1)]
+
+
+def class_indices(y: Floats) -> NDArray[np.intp]:
+    """The class of each row: its largest unit or, with one unit, whether that passes a half."""
+    return y.argmax(axis=1) if y.shape[1] > 1 else (y[:, 0] > 0.5).astype(np.intp)

@@ -29,7 +29,7 @@ def deal_in_order(
 ) -> NDArray[np.int8]:
     """Cut each stratum where its rows, sorted by their groups' keys, fill a share.
 
-    What rounding owes a part is carried on to the next stratum.
+    A part that rounding left short in one stratum gets more of the next.
     """
     strata = _rarest(groups, strata)
     filled = np.zeros(len(Part), np.intp)
@@ -47,7 +47,7 @@ def deal_in_order(
 
 
 def _rarest(groups: Integers, strata: Integers) -> Integers:
-    """A group counts as the rarest stratum among its rows, which can least do without it."""
+    """A group counts as the rarest stratum among its rows, since that stratum needs it most."""
     by_rarity = np.argsort(np.bincount(strata), kind="stable")
     least = np.full(len(groups), len(by_rarity))
     np.minimum.at(least, groups, np.argsort(by_rarity)[strata])
@@ -68,7 +68,7 @@ def _deal_singly(
 ) -> NDArray[np.int8]:
     """Give each group to the part that has least of its share of the group's class.
 
-    Large groups go first, so that small ones can even the shares out. The seed blurs that order.
+    Large groups go first, so that small ones can even the shares out. The seed varies that order.
     """
     _, first, member, sizes = np.unique(
         groups, return_index=True, return_inverse=True, return_counts=True

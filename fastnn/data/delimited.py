@@ -1,22 +1,20 @@
-"""CSV, TSV and other delimited text. `layout` finds the table in the file; pandas reads it."""
+"""CSV, TSV and other delimited text. `dialect` finds the table in the file; pandas reads it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.data.arrays import column_values
-from fastnn.data.dialect import SPACES, Dialect, find_layout, usual_width
+from fastnn.data.dialect import SPACES, Dialect, find_dialect, unclosed_quote
 from fastnn.data.limits import MAX_COLUMNS, check_size
-from fastnn.data.notation import MARKS, Notation, find_notation
+from fastnn.data.notation import Notation, find_notation
 from fastnn.data.options import DataOptions
 from fastnn.data.table import Table, require_distinct, tidy
-from fastnn.data.text import open_text
 from fastnn.errors import InputError
 
 if TYPE_CHECKING:
@@ -29,34 +27,33 @@ _BLANK_OR_COMMENT = re.compile(r"\s*(# |$)")
 _SUMMARY_ROW = re.compile(r"((grand )?totals?|sum|mean|average|avg|median|std ?dev):?", re.I)
 
 
-def read_delimited(path: Path, options: DataOptions, wanted: Collection[str]) -> Table:
-    name = path.name
-    with open_text(path, options) as file:
+def read_delimited(
+    name: str,
+    open_file: Callable[[], AbstractContextManager[TextIO]],
+    options: DataOptions,
+    wanted: Collection[str],
+) -> Table:
+    with open_file() as file:
         sample = _first_lines(name, file)
         file.seek(0)
         line_count = _count_lines(name, file)
-        layout = find_layout(name, sample, options.header, wanted)
-        width = max(len(layout.header or ()), *(len(record.cells) for record in layout.body))
-        skipped = layout.body[0].line - 1
-        check_size(name, line_count - skipped, width)
-        notation = _notation(name, layout, options)
+    dialect = find_dialect(name, sample, options.header, wanted)
+    check_size(name, line_count - dialect.lines_above, dialect.most_cells)
+    notation = find_notation(name, dialect.cells, dialect.delimiter, options.decimal)
 
     def read(as_text: Collection[int] = ()) -> Table:
-        with open_text(path, options) as file:
-            for _ in islice(file, skipped):
-                pass
-            frame = _read_frame(name, file, layout, width, notation, as_text)
-        lines = _line_numbers(frame, skipped + 1)
-        is_row = _is_row(frame)
-        return _table(name, frame[is_row], lines[is_row], layout, notation)
+        with open_file() as file:
+            frame = _read_frame(name, file, dialect, notation, as_text)
+        lines, is_row = _line_numbers(frame, dialect.lines_above + 1), _is_row(frame)
+        return _table(name, frame[is_row], lines[is_row], dialect, notation)
 
-    def spell(names: list[str]) -> list[np.ndarray]:
+    def read_as_text(names: list[str]) -> list[np.ndarray]:
         again = read([labels.index(label) for label in names])
         return [again.columns[label] for label in names]
 
     table = read()
     labels = list(table.columns)
-    return replace(table, spell=spell)
+    return replace(table, read_as_text=read_as_text)
 
 
 def _first_lines(name: str, file: TextIO) -> list[str]:
@@ -77,6 +74,7 @@ def _first_lines(name: str, file: TextIO) -> list[str]:
 
 
 def _count_lines(name: str, file: TextIO) -> int:
+    """So that a table that is too long is refused before it is parsed."""
     count = 0
     while chunk := file.read(1 << 20):
         if "\0" in chunk:  # pandas would end the cell there, and read 1\x005 as 1
@@ -89,27 +87,19 @@ def _count_lines(name: str, file: TextIO) -> int:
     return count
 
 
-def _notation(name: str, layout: Dialect, options: DataOptions) -> Notation:
-    if options.decimal is not None:
-        return Notation(MARKS[options.decimal], stated=True)
-    cells = [(record.line, cell) for record in layout.body for cell in record.cells]
-    return find_notation(name, cells, layout.delimiter)
-
-
 def _read_frame(
-    name: str,
-    file: TextIO,
-    layout: Dialect,
-    width: int,
-    notation: Notation,
-    as_text: Collection[int],
+    name: str, file: TextIO, dialect: Dialect, notation: Notation, as_text: Collection[int]
 ) -> "DataFrame":
+    """Every line from the first row on. The columns at the places `as_text` keep their spelling."""
     import pandas as pd
 
+    skipped, width = dialect.lines_above, dialect.most_cells
+    for _ in range(skipped):  # pandas's `skiprows` would take a stray quote in a title seriously
+        file.readline()
     try:
         return pd.read_csv(
             file,
-            sep=r"\s+" if layout.delimiter == SPACES else layout.delimiter,
+            sep=r"\s+" if dialect.delimiter == SPACES else dialect.delimiter,
             header=None,
             names=range(width + 1),  # one spare, for rows that end in a delimiter
             decimal=notation.mark or ".",
@@ -121,12 +111,10 @@ def _read_frame(
             low_memory=False,
         )
     except pd.errors.ParserError as error:
-        skipped = layout.body[0].line - 1
         if found := re.search(r"in line (\d+), saw", str(error)):
             raise _too_long(name, skipped + int(found[1]), width) from None
         if found := re.search(r"EOF inside string starting at row (\d+)", str(error)):
-            line = skipped + int(found[1]) + 1
-            raise InputError(f"{name}, line {line}: a quote never closes; close it") from None
+            raise unclosed_quote(name, skipped + int(found[1]) + 1) from None
         raise InputError(f"{name} is not a readable table: {tidy(str(error))}") from None
 
 
@@ -155,20 +143,20 @@ def _is_row(frame: "DataFrame") -> NDArray[np.bool_]:
 
 
 def _table(
-    name: str, frame: "DataFrame", lines: NDArray[np.intp], layout: Dialect, notation: Notation
+    name: str, frame: "DataFrame", lines: NDArray[np.intp], dialect: Dialect, notation: Notation
 ) -> Table:
-    filled = frame.notna().to_numpy()
-    header = list(layout.header or ())
-    width = len(header) or usual_width(layout.body)
-    for row in np.flatnonzero(filled[:, width:].any(axis=1))[:1]:
-        raise _too_long(name, lines[row], width)
-    header += [""] * (width - len(header))
-    while not header[-1] and not filled[:, len(header) - 1].any() and len(header) > 1:
+    filled, width = frame.notna().to_numpy(), dialect.n_columns
+    if (is_too_long := filled[:, width:].any(axis=1)).any():
+        raise _too_long(name, lines[is_too_long.argmax()], width)
+    header = list(dialect.header or [""] * width)
+    # Columns with neither a name nor a value are margins: dropped at the right, else ignored.
+    margins = {n for n, label in enumerate(header) if not label and not filled[:, n].any()}
+    while len(header) > 1 and len(header) - 1 in margins:
         header.pop()
     labels = [label or f"column{place + 1}" for place, label in enumerate(header)]
     require_distinct(name, labels)
-    ignored = {labels[n] for n, label in enumerate(header) if not label and not filled[:, n].any()}
-    if layout.header and not header[0] and frame[0].is_unique:
+    ignored = {labels[place] for place in margins if place < len(labels)}
+    if dialect.header and not header[0] and frame[0].is_unique:
         ignored.add(labels[0])  # the row labels that pandas and R write
     if frame.empty:
         raise InputError(f"{name} has no rows")
@@ -176,7 +164,7 @@ def _table(
     return Table(
         name,
         {label: column_values(name, label, frame[place]) for place, label in enumerate(labels)},
-        named=layout.header is not None,
+        named=dialect.header is not None,
         ignored=frozenset(ignored),
         lines=lines,
         notation=notation,

@@ -30,14 +30,15 @@ def drifts(amounts: Iterable[Floats], targets: Floats) -> bool:
     for column in amounts:
         if column.min() < column.max():
             (planned if _is_planned(column) else measured).append(column)
+    # Time is a column that only rises or only falls, or else the row's number.
     clock = next((c for c in planned if _is_sorted(c) and np.diff(c).all()), np.arange(float(rows)))
     # Beside a planned column, a smooth one may be no more than a formula of it.
-    most = 1.6 if planned else math.inf
-    straying = sum(_strays(column, clock, most) for column in measured)
+    most_growth = 1.6 if planned else math.inf
+    straying = sum(_strays(column, clock, most_growth) for column in measured)
     if straying and 4 * straying >= len(measured):
         return True
-    is_free = bool(measured) and all(column is clock for column in planned)
-    return is_free and any(_walks(y, clock) for y in targets.T)
+    only_clock_is_planned = bool(measured) and all(column is clock for column in planned)
+    return only_clock_is_planned and any(_walks(y, clock) for y in targets.T)
 
 
 def _is_sorted(column: Floats) -> bool:
@@ -53,7 +54,7 @@ def _is_planned(column: Floats) -> bool:
 
 
 def _stretches(rows: int, reach: int) -> NDArray[np.intp]:
-    """First, middle and last rows. Chance spacing cannot fall in step with a grid."""
+    """Stretches' first, middle and last rows. Evenly spaced ones could fall in step with a grid."""
     count = rows - 2 * reach
     first = np.arange(count) if count <= _PLACES else np.random.PCG64(0).random_raw(_PLACES) % count
     return np.sort(first).astype(np.intp) + reach * np.arange(3)[:, None]

@@ -1,32 +1,22 @@
 """From tables to patterns: usable rows, and one unit for each amount or category."""
 
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 
 from fastnn.array_types import Floats
-from fastnn.data.cells import (
-    Cells,
-    RowMask,
-    describe_fault,
-    read_cells,
-    read_labels,
-    type_by_values,
-    unusable_amounts,
-    unusable_labels,
-)
-from fastnn.data.dataset import Column, Part, Task, ValueType, unit_spans
+from fastnn.data.cells import Cells, RowMask, label_gist, read_cells, read_labels, type_by_values
+from fastnn.data.dataset import Column, Part, Patterns, Task, ValueType, unit_spans
 from fastnn.data.limits import check_size
 from fastnn.data.notation import is_quantity
 from fastnn.data.options import DataOptions
-from fastnn.data.patterns import Patterns
 from fastnn.data.roles import Roles
-from fastnn.data.running_numbers import refuse_running_number
-from fastnn.data.table import Table, listing
+from fastnn.data.running_numbers import is_whole, refuse_running_numbers
+from fastnn.data.table import Table, listing, quoted
 from fastnn.errors import InputError
 
 MOST_CATEGORIES = 100
+# Whole numbers in a target may be classes if they are so few, and have so many rows each.
 MOST_CLASS_CODES = 20
 ROWS_PER_CLASS_CODE = 5
 
@@ -40,20 +30,13 @@ def encode_tables(
     """Encode `tables`, which hold the same columns, as one run of rows."""
     name = tables[0].name
     check_size(name, sum(table.rows for table in tables), len(roles.used))
-    modelled = {*roles.inputs, *roles.targets}
-    # A group's name is no amount either, unless it is an input too.
+    modelled = dict.fromkeys(roles.inputs + roles.targets)
+    # These are read as text: what the user calls categorical, and a column that only names groups.
     labelled = [c for c in roles.used if c in roles.categorical or c not in modelled]
-    tables = [table.spelt(labelled) for table in tables]
-    cells = {
-        column: (read_labels if column in labelled else read_cells)(column, tables)
-        for column in roles.used
-    }
-    worded = {
-        column
-        for column in roles.inputs + roles.targets
-        if column in roles.categorical or _holds_words(cells[column], tables)
-    }
-    usable = _usable_rows(cells, worded, tables, roles, options)
+    tables = [table.with_spellings(labelled) for table in tables]
+    cells = {c: (read_labels if c in labelled else read_cells)(c, tables) for c in roles.used}
+    categorical = {c for c in modelled if c in roles.categorical or _holds_words(cells[c])}
+    usable = _usable_rows(cells, modelled.keys() - categorical, roles, options.drop_missing)
     dropped = int(np.count_nonzero(~usable))
     if dropped:
         cells = {column: values.only(usable) for column, values in cells.items()}
@@ -65,25 +48,22 @@ def encode_tables(
             )
     inputs = [
         _categories(tables[0], cells[column], roles)
-        if column in worded
+        if column in categorical
         else (Column(column), cells[column].numbers)
         for column in roles.inputs
     ]
-    task, targets = _targets(tables[0], [cells[t] for t in roles.targets], worded, roles, options)
-    for target, _ in targets:
-        # Classes that were read as numbers may be codes, such as 1.1 and 1.10, or 02.
-        is_text = tables[0].value_types.get(target.name) == "text"
-        is_code = target.value_type == "number" or is_text
-        if target.categories and is_code and target.name not in worded:
-            spelt = read_labels(target.name, [table.spelt([target.name]) for table in tables])
-            targets = [_categories(tables[0], spelt.only(usable), roles)]
-    own_rows = np.count_nonzero(usable[: tables[0].rows])  # a further file may count from 1 again
-    for column, values in () if options.inputs else inputs:
-        if not column.categories:
-            answers = [answer[:own_rows] for _, answer in targets]
-            about = len(inputs) == 1, task == "classification"
-            refuse_running_number(name, column.name, values[:own_rows], answers, *about)
-    units = sum(len(column.categories) or 1 for column, _ in inputs + targets)
+    target_cells = [cells[column] for column in roles.targets]
+    task, targets = _targets(tables[0], target_cells, categorical, roles, options)
+    target = targets[0][0]
+    if target.name in set(roles.targets) - categorical and _may_be_codes(tables[0], target):
+        spelt = read_labels(target.name, [table.with_spellings([target.name]) for table in tables])
+        targets = [_categories(tables[0], spelt.only(usable), roles)]
+    if not options.inputs:
+        own_rows = np.count_nonzero(usable[: tables[0].rows])  # a further file may count from 1
+        amounts = {c.name: values[:own_rows] for c, values in inputs if not c.categories}
+        answers = [values[:own_rows] for _, values in targets]
+        refuse_running_numbers(name, amounts, answers, len(inputs), task)
+    units = sum(column.n_units for column, _ in inputs + targets)
     check_size(f"{name}, with a column for each category,", len(usable) - dropped, units)
     return Patterns(
         name,
@@ -99,9 +79,10 @@ def encode_tables(
 
 
 def to_units(encoded: Sequence[Encoded]) -> Floats:
-    rows = len(encoded[0][1])
-    units = np.zeros((rows, sum(len(column.categories) or 1 for column, _ in encoded)))
-    for (column, values), span in zip(encoded, unit_spans([c for c, _ in encoded]), strict=True):
+    """A row with the index -1 for its category has all that column's units at 0."""
+    rows, spans = len(encoded[0][1]), unit_spans([column for column, _ in encoded])
+    units = np.zeros((rows, spans[-1].stop))
+    for (column, values), span in zip(encoded, spans, strict=True):
         if column.categories:
             units[np.arange(rows), span.start + np.maximum(values, 0)] = values >= 0
         else:
@@ -109,65 +90,62 @@ def to_units(encoded: Sequence[Encoded]) -> Floats:
     return units
 
 
-def _holds_words(cells: Cells, tables: Sequence[Table]) -> bool:
+def _may_be_codes(table: Table, target: Column) -> bool:
+    """Classes that were read as numbers may differ only in spelling: 1.1 and 1.10, or 02 and 2."""
+    is_text = table.value_types.get(target.name) == "text"
+    return bool(target.categories) and (is_text or target.value_type == "number")
+
+
+def _holds_words(cells: Cells) -> bool:
     if not cells.texts or cells.is_mostly_amounts():
         return False
-    for row in np.flatnonzero(~np.isnan(cells.numbers))[:1]:
-        word = np.flatnonzero(cells.having(lambda text: not is_quantity(text)))[0]
+    if (is_number := ~np.isnan(cells.numbers)).any():
+        word = int(cells.having(lambda text: not is_quantity(text)).argmax())
         raise InputError(
-            f"{describe_fault(cells, word, tables)}, though the column also holds "
-            f"{cells.shown(row)}; correct it, or use --categorical {cells.name!r} or "
-            f"--drop {cells.name!r}"
+            f"{cells.fault(word)}, though the column also holds "
+            f"{cells.shown(int(is_number.argmax()))}; correct it, or use "
+            f"--categorical {quoted(cells.name)} or --drop {quoted(cells.name)}"
         )
     return True
 
 
 def _usable_rows(
-    cells: dict[str, Cells],
-    worded: set[str],
-    tables: Sequence[Table],
-    roles: Roles,
-    options: DataOptions,
+    cells: dict[str, Cells], amounts: set[str], roles: Roles, drop_missing: bool
 ) -> RowMask:
-    amounts = {*roles.inputs, *roles.targets} - worded
-    unusable = np.zeros(sum(table.rows for table in tables), bool)
-    first: tuple[int, str] | None = None
+    """The rows that have a usable cell in every column. `amounts` name the columns of numbers."""
+    unusable = np.zeros(len(cells[roles.inputs[0]].codes), bool)
+    first: tuple[int, str] | None = None  # the earliest unusable cell's row and column
     for name, column in cells.items():
         if name in amounts:
-            faults = unusable_amounts(column, tables)
+            faults = column.unusable_amounts()
         else:
-            faults = unusable_labels(column, column.texts if name in roles.categorical else ())
+            faults = column.unusable_labels(column.texts if name in roles.categorical else ())
         if faults.all():
             fixes = ["fill it in"]
             if column.texts:
-                fixes = ["write plain numbers", f"use --categorical {name!r}"]
+                fixes = ["write plain numbers", f"use --categorical {quoted(name)}"]
             if name in roles.inputs:
-                fixes.append(f"use --drop {name!r}")
+                fixes.append(f"use --drop {quoted(name)}")
             raise InputError(
-                f"{describe_fault(column, 0, tables)}, and no row has a usable one; "
-                f"{', or '.join(fixes)}"
+                f"{column.fault(0)}, and no row has a usable one; {', or '.join(fixes)}"
             )
         if faults.any() and (first is None or faults.argmax() < first[0]):
             first = int(faults.argmax()), name
         unusable |= faults
-    if first is not None and not options.drop_missing:
+    if first is not None and not drop_missing:
         row, name = first
         if row == 0 and len(amounts) > 1 and all(cells[n].codes[0] >= 0 for n in amounts):
             raise InputError(
-                f"{tables[0].where(0)} has no numbers, like a row of units or a second header; "
-                "delete it, drop it with --drop-missing, or give the header's line with --header"
+                f"{cells[name].tables[0].where(0)} has no numbers, like a row of units or a "
+                "second header; delete it, drop it with --drop-missing, or give the header's line "
+                "with --header"
             )
         count = np.count_nonzero(unusable)
         fix = f"drop {'that row' if count == 1 else f'the {count:,} such rows'} with --drop-missing"
         if cells[name].codes[row] >= 0:
-            fix += f" (if it is a category, use --categorical {name!r})"
-        raise InputError(f"{describe_fault(cells[name], row, tables)}; correct it, or {fix}")
+            fix += f" (if it is a category, use --categorical {quoted(name)})"
+        raise InputError(f"{cells[name].fault(row)}; correct it, or {fix}")
     return ~unusable
-
-
-def gist(label: str) -> str:
-    """A category without its case, or any punctuation at its ends."""
-    return unicodedata.normalize("NFKC", label).casefold().strip(".,;:'\" ")
 
 
 def _value_type(table: Table, cells: Cells, labels: list[str]) -> ValueType:
@@ -176,42 +154,35 @@ def _value_type(table: Table, cells: Cells, labels: list[str]) -> ValueType:
 
 
 def _categories(table: Table, cells: Cells, roles: Roles) -> Encoded:
-    source, (labels, index) = table.name, cells.labels()
+    source, name = table.name, quoted(cells.name)
+    labels, index = cells.labels()
     if cells.name not in roles.categorical:
         count, rows = len(labels), len(index)
         if count > MOST_CATEGORIES or count == rows > 2 or count > max(10, rows / 2):
             fix = "--task regression" if not cells.texts else "another --target"
             raise InputError(
-                f"{source}: column {cells.name!r} has {count:,} different values in {rows:,} rows "
+                f"{source}: column {name} has {count:,} different values in {rows:,} rows "
                 f"(such as {labels[0][:40]!r}), like an ID rather than categories; use "
-                f"{fix if cells.name in roles.targets else f'--drop {cells.name!r}'}, "
-                f"or --categorical {cells.name!r} to give each value a unit"
+                f"{fix if cells.name in roles.targets else f'--drop {name}'}, "
+                f"or --categorical {name} to give each value a unit"
             )
         spelling: dict[str, str] = {}
         for label in labels:
-            if (twin := spelling.setdefault(gist(label), label)) != label:
+            if (twin := spelling.setdefault(label_gist(label), label)) != label:
                 raise InputError(
-                    f"{source}: column {cells.name!r} holds both {twin!r} and {label!r}; "
-                    f"spell them alike, or keep them apart with --categorical {cells.name!r}"
+                    f"{source}: column {name} holds both {twin!r} and {label!r}; "
+                    f"spell them alike, or keep them apart with --categorical {name}"
                 )
     return Column(cells.name, tuple(labels), _value_type(table, cells, labels)), index
 
 
-def _is_whole(numbers: Floats) -> bool:
-    return bool(np.all(numbers == np.floor(numbers)))
-
-
-def _count(numbers: Floats) -> int:
-    return len(np.unique(numbers))
-
-
 def _targets(
-    table: Table, cells: list[Cells], worded: set[str], roles: Roles, options: DataOptions
+    table: Table, cells: list[Cells], categorical: set[str], roles: Roles, options: DataOptions
 ) -> tuple[Task, list[Encoded]]:
-    classes = [column for column in cells if column.name in worded]
+    classes = [column for column in cells if column.name in categorical]
     if classes and options.task == "regression":
         raise InputError(
-            f"{table.name}: target {classes[0].name!r} holds classes, such as "
+            f"{table.name}: target {quoted(classes[0].name)} holds classes, such as "
             f"{classes[0].shown(0)[:40]!r}; use --task classification, or a target of numbers"
         )
     amounts: list[Encoded] = [(Column(column.name), column.numbers) for column in cells]
@@ -233,8 +204,8 @@ def _targets(
     column, index = _categories(table, cells[0], roles)
     if len(column.categories) < 2:
         raise InputError(
-            f"{table.name}: target {column.name!r} has the one class {column.categories[0]!r}; "
-            "classification needs rows of at least two"
+            f"{table.name}: target {quoted(column.name)} has the one class "
+            f"{column.categories[0]!r}; classification needs rows of at least two"
         )
     return "classification", [(column, index)]
 
@@ -245,13 +216,13 @@ def _numbers_are_classes(table: Table, cells: list[Cells], options: DataOptions)
     numbers = cells[0].numbers
     if len(cells) > 1:
         return len(numbers) >= ROWS_PER_CLASS_CODE * len(cells) and _is_one_hot(cells)
-    count = _count(numbers) if _is_whole(numbers) else 0
+    count = len(np.unique(numbers)) if is_whole(numbers) else 0
     if not 2 <= count <= min(MOST_CLASS_CODES, len(numbers) // ROWS_PER_CLASS_CODE):
         return False
     if count == 2:
         return _is_binary(numbers) or not table.targets_are_units
     raise InputError(
-        f"{table.name}: target {cells[0].name!r} holds only the whole numbers "
+        f"{table.name}: target {quoted(cells[0].name)} holds only the whole numbers "
         f"{listing(cells[0].labels()[0])}, which could be classes or amounts; "
         "say which with --task classification or --task regression"
     )

@@ -8,18 +8,19 @@ from numpy.typing import NDArray
 
 from fastnn.array_types import Floats
 from fastnn.data.coverage import with_neutral_held_out_rows
-from fastnn.data.dataset import Column, Dataset, Part, Scaling, Task
-from fastnn.data.options import DEFAULT_OPTIONS, SPLIT_OPTIONS, DataOptions
-from fastnn.data.patterns import Patterns
+from fastnn.data.dataset import Column, Dataset, Part, Patterns, Scaling, Task
+from fastnn.data.options import DEFAULT_OPTIONS, DataOptions
 from fastnn.data.problems import generate, is_builtin
 from fastnn.data.scaling import fit_scaling
 from fastnn.data.sources import read_patterns
 from fastnn.data.splits import assign_parts
 from fastnn.errors import InputError
+from fastnn.wording import flag
 
 _BUILTIN_INPUT_SCALING = {"iris": "minmax"}
-_BUILTIN_OPTIONS = {"task", "scale_inputs", "scale_targets", "drop_missing", *SPLIT_OPTIONS} - {
-    "split_by"
+_BUILTIN_OPTIONS = {
+    *("task", "scale_inputs", "scale_targets", "drop_missing"),
+    *("split", "split_order", "split_seed"),
 }
 
 
@@ -73,7 +74,7 @@ def _generate(problem: str, options: DataOptions) -> Patterns:
     for field in fields(options):
         if field.name not in _BUILTIN_OPTIONS and getattr(options, field.name) != field.default:
             raise InputError(
-                f"--{field.name.replace('_', '-')} is for data files, and {problem} is a built-in "
+                f"{flag(field.name)} is for data files, and {problem} is a built-in "
                 f"problem; leave it out, or write ./{problem} for a file of that name"
             )
     patterns = generate(problem)

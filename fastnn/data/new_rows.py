@@ -10,19 +10,16 @@ from fastnn.array_types import Floats
 from fastnn.data.cells import (
     Cells,
     RowMask,
-    describe_fault,
+    label_gist,
     label_key,
     label_value,
     read_cells,
     read_labels,
-    unusable_amounts,
-    unusable_labels,
 )
-from fastnn.data.dataset import Column, Dataset, unit_spans
-from fastnn.data.encoding import gist, to_units
+from fastnn.data.dataset import Column, Dataset, class_indices, unit_spans
+from fastnn.data.encoding import to_units
 from fastnn.data.limits import check_size
 from fastnn.data.options import DEFAULT_OPTIONS, DataOptions
-from fastnn.data.patterns import class_indices
 from fastnn.data.problems import generate, is_builtin
 from fastnn.data.roles import match_columns, miscounted
 from fastnn.data.sources import read_table
@@ -62,28 +59,28 @@ def encode_rows(
     names = [column.name for column in inputs]
     data = generate(data).x if is_builtin(data) else _as_rows(data, names)
     table = read_table(data, options, names, needs_targets=False)
-    # Our names x1, x2, ... say nothing of what an array's columns hold, so its width must fit.
+    # An array's columns are only numbered, so matching them by name would hide a wrong width.
     if not table.named and table.lines is None and len(table.columns) != len(names):
         raise miscounted(table, names)
     table = match_columns(table, names, names)
-    check_size(table.name, table.rows, sum(len(column.unit_names) for column in inputs))
+    check_size(table.name, table.rows, sum(column.n_units for column in inputs))
     unusable = np.zeros(table.rows, bool)
-    table = table.spelt(column.name for column in inputs if column.categories)
+    table = table.with_spellings(column.name for column in inputs if column.categories)
     encoded, unknown = [], []
     for column in inputs:
         if column.categories:
             cells = read_labels(column.name, [table])
-            faults = unusable_labels(cells, column.categories)
+            faults = cells.unusable_labels(column.categories)
             places = _category_indices(table, cells, column, ~faults)
             for row in np.flatnonzero(~faults & (places < 0))[:1]:
                 unknown.append(Unknown(column, table.where(row), cells.shown(row)))
             encoded.append((column, places))
         else:
             cells = read_cells(column.name, [table])
-            faults = unusable_amounts(cells, [table])
+            faults = cells.unusable_amounts()
             encoded.append((column, cells.numbers))
         if faults.any() and not options.drop_missing:
-            raise InputError(f"{describe_fault(cells, int(faults.argmax()), [table])}; correct it")
+            raise InputError(f"{cells.fault(int(faults.argmax()))}; correct it")
         unusable |= faults
     units = to_units(encoded)
     units[unusable] = np.nan
@@ -107,11 +104,12 @@ def _category_indices(table: Table, cells: Cells, column: Column, usable: RowMas
     """-1 for an unknown category. One that may be a known one, spelt otherwise, is refused."""
     has_numbers = table.value_types.get(column.name) in ("integer", "number")
     by_value = has_numbers or column.value_type in ("integer", "number")
-    rounds = "number" in (column.value_type, table.value_types.get(column.name))
+    as_floats = "number" in (column.value_type, table.value_types.get(column.name))
 
     def likeness(label: str) -> object:
+        """Equal for labels that may mean the same."""
         value = label_value(label)
-        return gist(label) if value is None else float(value) if rounds else value
+        return label_gist(label) if value is None else float(value) if as_floats else value
 
     exact = {label_key(category): place for place, category in enumerate(column.categories)}
     alike = defaultdict(list)
@@ -130,7 +128,7 @@ def _category_indices(table: Table, cells: Cells, column: Column, usable: RowMas
             places[number] = found[0]
         elif near:
             raise InputError(
-                f"{table.where(int(np.argmax(index == number)))}, column {column.name!r}: "
+                f"{cells.where(int(np.argmax(index == number)))}: "
                 f"{label[:40]!r} may or may not be the category "
                 f"{' or '.join(repr(column.categories[place]) for place in near[:5])}; "
                 "give it as text, spelt as in the fitted table"

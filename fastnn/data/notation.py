@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from fastnn.errors import InputError
 
-MARKS = {"point": ".", "comma": ","}
-MISSING = frozenset(
+_MARKS = {"point": ".", "comma": ","}
+_MISSING = frozenset(
     {"na", "n/a", "n.a.", "nan", "-nan", "null", "?", "-", "--", ".", "<na>", "\\n", "nat"}
     | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
@@ -26,8 +26,8 @@ _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{other} '])\d{{3}}(\1\d{{3}})*(\{mark}\d*)?", re.A)
     for mark, other in _OTHER_MARK.items()
 }
-# 1,234 is near one or near a thousand, by where its writer lives.
-_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+# 1,234 is 1.234 to one writer and 1234 to another.
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _SAY_WHICH_MARK = (
     "could have a decimal mark or a thousands separator; "
     "name the decimal mark with --decimal point or --decimal comma"
@@ -48,19 +48,17 @@ class Notation:
         """The number that each of one column's texts spells, or None."""
         mark = self.mark or _proven_mark(texts) or "."
         numbers = [_read(text, mark) for text in texts]
-        doubtful = [
-            index
-            for index, text in enumerate(texts)
-            if _OTHER_MARK[mark] in text and numbers[index] is not None
-        ]
-        if not self.stated and all(_EITHER_WAY.fullmatch(_spell(texts[i])) for i in doubtful):
-            for index in doubtful:
+        other = _OTHER_MARK[mark]
+        grouped = [i for i, text in enumerate(texts) if other in text and numbers[i] is not None]
+        # One such as 1,200.5 or 1,200,000 shows that the whole column groups its thousands.
+        if not self.stated and all(_AMBIGUOUS.fullmatch(_in_ascii(texts[i])) for i in grouped):
+            for index in grouped:
                 numbers[index] = None
         return numbers
 
 
 def _read(text: str, mark: str) -> float | None:
-    text = _spell(text)
+    text = _in_ascii(text)
     if _PLAIN[mark].fullmatch(text):
         return float(text.replace(",", "."))
     if grouped := _GROUPED[mark].fullmatch(text):
@@ -68,7 +66,7 @@ def _read(text: str, mark: str) -> float | None:
     return None
 
 
-def _spell(text: str) -> str:
+def _in_ascii(text: str) -> str:
     """Undo typographic signs, full-width digits and Fortran's 1.5D+03."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text) if _FULL_WIDTH.fullmatch(text) else text
@@ -76,14 +74,14 @@ def _spell(text: str) -> str:
     return _FORTRAN_EXPONENT.sub("e", text)
 
 
-def marks_that_fit(text: str) -> set[str]:
+def _marks_that_fit(text: str) -> set[str]:
     """The decimal marks under which `text` is a number."""
-    text = _spell(text)
+    text = _in_ascii(text)
     return {m for m in _OTHER_MARK if _PLAIN[m].fullmatch(text) or _GROUPED[m].fullmatch(text)}
 
 
 def is_number(text: str) -> bool:
-    return bool(marks_that_fit(text))
+    return bool(_marks_that_fit(text))
 
 
 def is_plain(text: str) -> bool:
@@ -92,17 +90,17 @@ def is_plain(text: str) -> bool:
 
 
 def is_missing(text: str) -> bool:
-    return not text or text.casefold() in MISSING
+    return not text or text.casefold() in _MISSING
 
 
 def is_quantity(text: str) -> bool:
     """Whether `text` is a number, bare or dressed in a unit or a bound: 5 kg, 12%, <0.5."""
-    return is_number(text) or bool(_QUANTITY.fullmatch(_spell(text)))
+    return is_number(text) or bool(_QUANTITY.fullmatch(_in_ascii(text)))
 
 
-def misspelling(text: str) -> str:
+def number_fault(text: str) -> str:
     """Why `text`, which its column did not read as a number, may be meant as one; or nothing."""
-    if _EITHER_WAY.fullmatch(_spell(text)):
+    if _AMBIGUOUS.fullmatch(_in_ascii(text)):
         return _SAY_WHICH_MARK
     if is_number(text):
         return "has another decimal mark than the rest of the file; use one mark throughout"
@@ -114,15 +112,21 @@ def misspelling(text: str) -> str:
 
 def _proven_mark(texts: Iterable[str]) -> str | None:
     """The mark that most texts need in order to be numbers."""
-    marked = (marks_that_fit(text) for text in texts if "." in text or "," in text)
+    marked = (_marks_that_fit(text) for text in texts if "." in text or "," in text)
     proofs = Counter(marks.pop() for marks in marked if len(marks) == 1)
     return max(_OTHER_MARK, key=proofs.__getitem__) if proofs else None
 
 
-def find_notation(name: str, cells: list[tuple[int, str]], delimiter: str) -> Notation:
-    """The notation of these (line, text) cells. Semicolons hint at a land of decimal commas."""
-    mark = _proven_mark(text for _, text in cells)
-    for line, text in cells if mark is None else ():
-        if _EITHER_WAY.fullmatch(text) and ("," in text or delimiter == ";"):
+def find_notation(
+    name: str, cells: list[tuple[int, str]], delimiter: str, decimal: str | None
+) -> Notation:
+    """The notation that the user named as `decimal`, or else that of these (line, text) cells."""
+    if decimal is not None:
+        return Notation(_MARKS[decimal], stated=True)
+    if mark := _proven_mark(text for _, text in cells):
+        return Notation(mark)
+    for line, text in cells:
+        # Semicolons go with decimal commas, so between them even 1.234 is in doubt.
+        if _AMBIGUOUS.fullmatch(text) and ("," in text or delimiter == ";"):
             raise InputError(f"{name}, line {line}: {text!r} {_SAY_WHICH_MARK}")
-    return Notation(mark)
+    return Notation()

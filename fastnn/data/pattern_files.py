@@ -1,16 +1,17 @@
 """FANN and Proben1 files: a header of counts, then a stream of numbers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.array_types import Floats
-from fastnn.data.dataset import Part
+from fastnn.data.dataset import Part, numbered
 from fastnn.data.limits import check_size
-from fastnn.data.table import Table, table_of_units
+from fastnn.data.options import DataOptions
+from fastnn.data.table import Table
 from fastnn.errors import InputError
 
 PROBEN1_KEYS = (
@@ -24,19 +25,36 @@ PROBEN1_KEYS = (
 )
 _COUNT = re.compile(r"[0-9]{1,30}")
 _PROBEN1_START = re.compile(rf"\s*({'|'.join(PROBEN1_KEYS)})\s*=")
+_TABLE_SUFFIXES = {".csv", ".tsv", ".tab"}
+_FANN_SUFFIXES = {".train", ".test", ".fann"}
 _CHUNK_CHARACTERS = 1 << 16
 
 
-def starts_like_proben1(head: str) -> bool:
-    return bool(_PROBEN1_START.match(head))
+def pattern_reader(
+    head: str, suffix: str, options: DataOptions, needs_targets: bool
+) -> Callable[[str, TextIO], Table] | None:
+    """The reader for a file that begins with `head`, or None if it is delimited text."""
+    # A table needs its target named. Without one the suffix decides, so that a damaged header is
+    # reported as such.
+    trusts_suffix = needs_targets and not options.target
+    if _PROBEN1_START.match(head) or (trusts_suffix and suffix == ".dt"):
+        return _read_proben1
+    has_counts = _has_fann_counts(head.split(maxsplit=3))
+    if suffix in _FANN_SUFFIXES:
+        return _read_fann if has_counts or trusts_suffix else None
+    if suffix in _TABLE_SUFFIXES or not has_counts:
+        return None
+    # A table of whole numbers begins like a FANN file, but its lines are all equally long.
+    lengths = {len(line.split()) for line in head.splitlines()[:-1]} - {0}
+    is_table = len(lengths) == 1 and (options.target or options.header is not None)
+    return None if is_table else _read_fann
 
 
-def starts_like_fann(head: str) -> bool:
-    words = head.split(maxsplit=3)[:3]
-    return len(words) == 3 and all(map(_COUNT.fullmatch, words))
+def _has_fann_counts(words: list[str]) -> bool:
+    return len(words) >= 3 and all(map(_COUNT.fullmatch, words[:3]))
 
 
-def read_fann(name: str, file: TextIO) -> Table:
+def _read_fann(name: str, file: TextIO) -> Table:
     """Three counts (patterns, inputs, outputs), then the numbers. Line breaks mean nothing."""
     lines = _words_by_line(name, file, 1)
     words: list[str] = []
@@ -44,7 +62,7 @@ def read_fann(name: str, file: TextIO) -> Table:
         words += more
         if len(words) >= 3:
             break
-    if len(words) < 3 or not all(map(_COUNT.fullmatch, words[:3])):
+    if not _has_fann_counts(words):
         raise InputError(
             f"{name} must start with FANN's three counts (patterns, inputs, outputs); "
             "if it is a table, name the column to predict with --target"
@@ -57,7 +75,7 @@ def read_fann(name: str, file: TextIO) -> Table:
     return body.table()
 
 
-def read_proben1(name: str, file: TextIO) -> Table:
+def _read_proben1(name: str, file: TextIO) -> Table:
     """Seven `key=count` lines, then one example a line: training, validation, test."""
     counts: dict[str, int] = {}
     line = 0
@@ -106,7 +124,7 @@ def _not_a_number(name: str, line: int, word: str) -> InputError:
 
 
 class _Body:
-    """Collects as many numbers as a header promised, and the lines that each pattern spans."""
+    """Collects as many numbers as a header promised, and the line on which each pattern begins."""
 
     def __init__(self, name: str, kind: str, rows: int, inputs: int, outputs: int) -> None:
         self.name, self.inputs, self.width = name, inputs, inputs + outputs
@@ -120,9 +138,8 @@ class _Body:
         self.values: Floats = np.empty(rows * self.width)
         self.first_lines: NDArray[np.intp] = np.empty(rows, np.intp)
         self.filled = 0
-        self.line = 0
-        self.ragged: tuple[int, int] | None = None
-        self.line_start = 0
+        self.line = self.line_start = 0  # the current line, and where its numbers begin in `values`
+        self.ragged: tuple[int, int] | None = None  # the first line that is not one whole pattern
 
     def add(self, line: int, words: list[str]) -> None:
         if line != self.line:
@@ -163,5 +180,14 @@ class _Body:
                 f"{self.name} ends after {self.filled // self.width:,} whole patterns, though "
                 f"{self.promise}; correct the counts, or get the whole file"
             )
-        values = self.values.reshape(-1, self.width)
-        return table_of_units(self.name, values, self.inputs, self.first_lines, part)
+        targets = numbered("y", self.width - self.inputs)
+        names, values = numbered("x", self.inputs) + targets, self.values.reshape(-1, self.width)
+        return Table(
+            self.name,
+            dict(zip(names, values.T, strict=True)),
+            named=False,
+            targets=tuple(targets),
+            targets_are_units=True,
+            part=part,
+            lines=self.first_lines,
+        )

@@ -6,8 +6,7 @@ from importlib.resources import files
 import numpy as np
 
 from fastnn.array_types import Floats
-from fastnn.data.dataset import Column, Task
-from fastnn.data.patterns import Patterns, numbered
+from fastnn.data.dataset import Column, Patterns, Task, numbered
 from fastnn.errors import InputError
 
 SINE_POINTS = 41

@@ -33,24 +33,24 @@ def choose_roles(table: Table, options: DataOptions) -> Roles:
     for option, names in (("--inputs", chosen), ("--drop", dropped)):
         for name in (name for name in targets if name in names):
             raise InputError(f"column {name!r} is both a target and in {option}; choose one")
-    spoken_for = {*targets, *dropped} if chosen else {*targets, *dropped, *groups}
-    inputs = [name for name in chosen or table.input_names if name not in spoken_for]
+    excluded = {*targets, *dropped} if chosen else {*targets, *dropped, *groups}
+    inputs = [name for name in chosen or table.input_names if name not in excluded]
     if not inputs:
         raise InputError(f"{table.name} has no column left to be an input; a network needs one")
     categorical = table.categorical.union(table.resolve(options.categorical))
     return Roles(inputs, targets, next(iter(groups), None), categorical)
 
 
-def match_columns(table: Table, wanted: list[str], layout: list[str]) -> Table:
-    """The `wanted` columns of a further table, by name or, without names, as `layout` has them."""
+def match_columns(table: Table, wanted: list[str], order: list[str]) -> Table:
+    """The `wanted` columns of a further table: by name or, if it has none, by place in `order`."""
     if not table.named:
-        # Inputs alone, or inputs and outputs: either can be all that the caller expects.
-        for own in (table.input_names, [n for n in table.columns if n not in table.ignored]):
-            if len(own) == len(layout):
-                position = dict(zip(layout, own, strict=True))
+        # `order` may list the inputs alone, or the inputs and the targets.
+        for own in (table.input_names, table.data_names):
+            if len(own) == len(order):
+                position = dict(zip(order, own, strict=True))
                 return table.renamed({name: position[name] for name in wanted})
         if table.targets or any(name not in table.columns for name in wanted):
-            raise miscounted(table, layout)
+            raise miscounted(table, order)
     names = {}
     for name in wanted:
         if (found := table.find(name)) is None:
@@ -62,8 +62,8 @@ def match_columns(table: Table, wanted: list[str], layout: list[str]) -> Table:
     return table.renamed(names)
 
 
-def miscounted(table: Table, layout: list[str]) -> InputError:
+def miscounted(table: Table, order: list[str]) -> InputError:
     return InputError(
-        f"{table.name} has {len(table.columns) - len(table.ignored)} columns and no names for "
-        f"them; give it these {len(layout)}, in order or by name: {listing(layout)}"
+        f"{table.name} has {len(table.data_names)} columns and no names for "
+        f"them; give it these {len(order)}, in order or by name: {listing(order)}"
     )

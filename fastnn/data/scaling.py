@@ -15,7 +15,7 @@ def fit_scaling(kind: str, training: Floats, columns: tuple[Column, ...]) -> Sca
     """One-hot units keep their 0 and 1, and a constant column is only shifted to 0."""
     offset, scale = np.zeros(training.shape[1]), np.ones(training.shape[1])
     if kind != "none":
-        is_amount = [not column.categories for column in columns for _ in column.unit_names]
+        is_amount = [not column.categories for column in columns for _ in range(column.n_units)]
         for unit in np.flatnonzero(is_amount):
             offset[unit], scale[unit] = _fit_column(kind, np.ascontiguousarray(training[:, unit]))
     return Scaling(kind, offset, scale)

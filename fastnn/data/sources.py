@@ -1,29 +1,28 @@
 """Choose the reader for whatever the user gave, and join validation and test files to it."""
 
+import codecs
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
 from fastnn.data.arrays import is_frame, read_npz, table_from_data, table_from_pair
-from fastnn.data.dataset import Part
+from fastnn.data.dataset import Part, Patterns
 from fastnn.data.delimited import read_delimited
 from fastnn.data.encoding import encode_tables
 from fastnn.data.limits import MAX_FILE_BYTES
 from fastnn.data.options import DataOptions
-from fastnn.data.pattern_files import read_fann, read_proben1, starts_like_fann, starts_like_proben1
-from fastnn.data.patterns import Patterns
+from fastnn.data.pattern_files import pattern_reader
 from fastnn.data.problems import PROBLEMS
 from fastnn.data.roles import choose_roles, match_columns, miscounted
 from fastnn.data.table import Table
-from fastnn.data.text import open_text
 from fastnn.errors import InputError, unknown
 from fastnn.outputs import HDF5_ENDINGS, user_path
 
-_TABLE_SUFFIXES = {".csv", ".tsv", ".tab"}
-_FANN_SUFFIXES = {".train", ".test", ".fann"}
 _FOREIGN_SUFFIXES = {
     *(".xlsx", ".xls", ".xlsm", ".ods", ".numbers", ".mat", ".npy", ".parquet", ".feather"),
     *(".json", ".arff", ".pkl", ".gz", ".bz2", ".xz", ".zip"),
@@ -44,11 +43,11 @@ def read_patterns(problem: Any, options: DataOptions) -> Patterns:
             further = read_table(source, options, roles.used, needs_targets=True)
             tables.append(_like(main, further, roles.used))
             parts.append(part)
-    is_redealt = options.split or options.split_by or options.split_order
-    own = None if is_redealt else main.part
+    asks_for_split = options.split or options.split_by or options.split_order
+    own_split = None if asks_for_split else main.part
     if len(tables) == 1:
-        return encode_tables(tables, own, roles, options)
-    if own is not None:
+        return encode_tables(tables, own_split, roles, options)
+    if own_split is not None:
         raise InputError(
             f"{main.name} has its own validation and test rows; to train on all its rows "
             "and use other files for these, add --split none"
@@ -59,15 +58,15 @@ def read_patterns(problem: Any, options: DataOptions) -> Patterns:
 
 
 def _like(main: Table, further: Table, used: list[str]) -> Table:
-    layout = [name for name in main.columns if name not in main.ignored]
+    """The `used` columns of a validation or test table, under the main table's names."""
     if main.targets and further.targets and len(main.targets) != len(further.targets):
         raise InputError(
             f"{further.name} has {len(further.targets)} outputs and {main.name} has "
             f"{len(main.targets)}; both need the same columns"
         )
-    if not further.named and len(further.columns) - len(further.ignored) != len(layout):
-        raise miscounted(further, layout)
-    return match_columns(further, used, layout)
+    if not further.named and len(further.data_names) != len(main.data_names):
+        raise miscounted(further, main.data_names)
+    return match_columns(further, used, main.data_names)
 
 
 def _refuse_repeated_files(sources: list[Any]) -> None:
@@ -127,19 +126,22 @@ def _read_file(
         raise InputError(f"fastnn does not read {suffix} files; save {path.name} as CSV or .npz")
     if suffix == ".npz":
         return read_npz(path, needs_targets)
-    with open_text(path, options) as file:
-        head = file.read(1 << 16)
-        file.seek(0)
-        # Only a table needs its target named, so without one a damaged header is no table's.
-        marks_targets = needs_targets and not options.target
-        if starts_like_proben1(head) or (marks_targets and suffix == ".dt"):
-            return read_proben1(path.name, file)
-        if marks_targets and suffix in _FANN_SUFFIXES:
-            return read_fann(path.name, file)
-        if suffix not in _TABLE_SUFFIXES and starts_like_fann(head):
-            # A table of whole numbers starts the same way, but its lines are all equally long.
-            lengths = {len(line.split()) for line in head.splitlines()[:-1]} - {0}
-            could_be_table = len(lengths) == 1 and suffix not in _FANN_SUFFIXES
-            if not (could_be_table and (options.target or options.header is not None)):
-                return read_fann(path.name, file)
-    return read_delimited(path, options, wanted)
+    open_file = partial(_open_text, path, options.encoding)
+    with open_file() as file:
+        if read := pattern_reader(file.read(1 << 16), suffix, options, needs_targets):
+            file.seek(0)
+            return read(path.name, file)
+    return read_delimited(path.name, open_file, options, wanted)
+
+
+@contextmanager
+def _open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
+    is_utf8 = codecs.lookup(encoding or "utf-8").name == "utf-8"
+    try:
+        with path.open(encoding="utf-8-sig" if is_utf8 else encoding) as file:
+            yield file
+    except UnicodeError:
+        raise InputError(
+            f"{path.name} is not {encoding or 'UTF-8'} text; save it as CSV in UTF-8, or "
+            "name its encoding, as in --encoding cp1252 or --encoding utf-16"
+        ) from None

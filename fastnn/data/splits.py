@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.array_types import Floats, Integers
-from fastnn.data.dataset import Part, unit_spans
+from fastnn.data.dataset import Part, Patterns, class_indices, unit_spans
 from fastnn.data.dealing import deal_at_random, deal_in_order
 from fastnn.data.drift import drifts
 from fastnn.data.options import DataOptions
-from fastnn.data.patterns import Patterns, class_indices
 from fastnn.data.repeats import first_equal
 from fastnn.errors import InputError
 
@@ -39,7 +38,7 @@ def assign_parts(
 
 
 class _Deal:
-    """The rows of the main table, which come before those of any other file."""
+    """Deals out the rows of the main table, which come before those of any other file."""
 
     def __init__(self, patterns: Patterns, rows: slice, options: DataOptions, shares: Floats):
         self._patterns, self._options, self._shares = patterns, options, shares
@@ -129,11 +128,14 @@ class _Deal:
         return part
 
     def _copies(self, equal_inputs: Integers) -> Integers:
-        """Inputs that come round again with another answer are what the future holds."""
+        """Groups for a split in time: runs of equal inputs, and exact copies of earlier rows.
+
+        Inputs that recur later with another target are new events, so they may be held out.
+        """
         begins_run = np.append(True, equal_inputs[1:] != equal_inputs[:-1])
         run_start = np.flatnonzero(begins_run)[np.cumsum(begins_run) - 1]
         groups = run_start[first_equal(self._x, self._y)[run_start]]
-        self.notes = ["Copies of a row stay in its part."] * bool((groups != self._rows).any())
+        self.notes = ["Copies of a row stay in its part."] if (groups != self._rows).any() else []
         return groups
 
     def _series(self) -> tuple[Integers, str]:

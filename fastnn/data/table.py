@@ -10,14 +10,12 @@ from difflib import get_close_matches
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.array_types import Floats
 from fastnn.data.dataset import ValueType
-from fastnn.data.limits import check_size
 from fastnn.data.notation import Notation
-from fastnn.data.patterns import numbered
 from fastnn.errors import InputError, unknown
 
 _MOST_NAMES_SHOWN = 20
+_LONGEST_NAME_SHOWN = 200
 _INVISIBLE = str.maketrans("", "", "\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}\N{SOFT HYPHEN}")
 
 
@@ -32,20 +30,24 @@ class Table:
     targets_are_units: bool = False  # the source fixes the number of output units
     categorical: frozenset[str] = frozenset()
     ignored: frozenset[str] = frozenset()  # margins and row labels: inputs only on request
-    part: NDArray[np.int8] | None = None
-    lines: NDArray[np.intp] | None = None
+    part: NDArray[np.int8] | None = None  # each row's `Part`, where the format has a split
+    lines: NDArray[np.intp] | None = None  # each row's line, in a text file
     notation: Notation = field(default_factory=Notation)
     value_types: dict[str, ValueType] = field(default_factory=dict)  # where the source has types
-    spell: Callable[[list[str]], list[np.ndarray]] | None = None  # reads columns again, as text
+    read_as_text: Callable[[list[str]], list[np.ndarray]] | None = None  # from the file, again
 
     @property
     def rows(self) -> int:
         return len(next(iter(self.columns.values())))
 
     @property
+    def data_names(self) -> list[str]:
+        return [name for name in self.columns if name not in self.ignored]
+
+    @property
     def input_names(self) -> list[str]:
-        others = self.ignored.union(self.targets)
-        return [name for name in self.columns if name not in others]
+        targets = set(self.targets)
+        return [name for name in self.data_names if name not in targets]
 
     def where(self, row: int) -> str:
         place = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
@@ -68,18 +70,19 @@ class Table:
             return [name]
         if "," in reference:
             return self.resolve(reference.split(","))
+        has_names = self.named or self.targets
         if span := re.fullmatch(r"(\d{1,9})(?:\.\.(\d{1,9}))?", reference.strip()):
             first, last = int(span[1]), int(span[2] or span[1])
             if 1 <= first <= last <= len(self.columns):
                 return list(self.columns)[first - 1 : last]
-        elif self.named or self.targets:
-            raise self.lacks(reference)
-        lack = "no column" if self.named or self.targets else "no header, and so no column"
+        elif has_names:
+            raise self._unknown_column(reference)
+        lack = "no column" if has_names else "no header, and so no column"
         raise InputError(
             f"{self.name} has {lack} {reference!r}; give a number from 1 to {len(self.columns)}"
         )
 
-    def lacks(self, name: str) -> InputError:
+    def _unknown_column(self, name: str) -> InputError:
         names = list(self.columns)
         if len(names) > _MOST_NAMES_SHOWN:
             names = [*get_close_matches(name, names, _MOST_NAMES_SHOWN, cutoff=0), "..."]
@@ -87,25 +90,31 @@ class Table:
 
     def renamed(self, names: dict[str, str]) -> "Table":
         """Only the columns in `names`, each under the name that maps to it."""
-        types, spell = self.value_types, self.spell
+        types, read = self.value_types, self.read_as_text
         return replace(
             self,
             columns={new: self.columns[old] for new, old in names.items()},
             value_types={new: types[old] for new, old in names.items() if old in types},
-            spell=spell and (lambda wanted: spell([names[name] for name in wanted])),
+            read_as_text=read and (lambda wanted: read([names[name] for name in wanted])),
         )
 
-    def spelt(self, names: Iterable[str]) -> "Table":
+    def with_spellings(self, names: Iterable[str]) -> "Table":
         """With these columns as the file spells them, since 1.1 and 1.10 are one number."""
-        lost = [name for name in names if self.columns[name].dtype != object]
-        if not (lost and self.spell):
+        numeric = [name for name in names if self.columns[name].dtype != object]
+        if not (numeric and self.read_as_text):
             return self
-        return replace(self, columns=self.columns | dict(zip(lost, self.spell(lost), strict=True)))
+        texts = dict(zip(numeric, self.read_as_text(numeric), strict=True))
+        return replace(self, columns=self.columns | texts)
 
 
 def tidy(text: str) -> str:
     """Text without the differences that nobody can see: spacing and Unicode composition."""
     return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+
+
+def quoted(name: str) -> str:
+    """A column's name for a message. In a damaged file it can be of any length."""
+    return repr(name if len(name) <= _LONGEST_NAME_SHOWN else name[:_LONGEST_NAME_SHOWN] + "...")
 
 
 def listing(names: Sequence[str]) -> str:
@@ -116,26 +125,6 @@ def listing(names: Sequence[str]) -> str:
 def require_distinct(source: str, names: Iterable[str]) -> None:
     for name, count in Counter(names).items():
         if count > 1:
-            raise InputError(f"{source} has {count} columns named {name!r}; give each its own name")
-
-
-def table_of_units(
-    name: str,
-    values: Floats,
-    inputs: int,
-    lines: NDArray[np.intp],
-    part: NDArray[np.int8] | None = None,
-) -> Table:
-    """A table whose rows hold a network's inputs and then its outputs."""
-    check_size(name, *values.shape)
-    targets = numbered("y", values.shape[1] - inputs)
-    columns = dict(zip(numbered("x", inputs) + targets, values.T, strict=True))
-    return Table(
-        name,
-        columns,
-        named=False,
-        targets=tuple(targets),
-        targets_are_units=True,
-        part=part,
-        lines=lines,
-    )
+            raise InputError(
+                f"{source} has {count} columns named {quoted(name)}; give each its own name"
+            )

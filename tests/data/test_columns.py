@@ -124,3 +124,9 @@ def test_categorical_settles_a_doubtful_column(values):
 def test_a_category_seen_only_in_dropped_rows_gets_no_unit():
     table = frame(c=["rare"] + ["None", "some"] * 14 + ["some"], a=[np.nan, *ROWS[1:]])
     assert raw(table, target="y", drop_missing=True).inputs[-1].categories == ("None", "some")
+
+
+def test_one_hot_targets_are_not_mistaken_for_a_dropped_column_named_class():
+    table = {"x": [n / 7 for n in range(12)], "class": [*"uvw"] * 4, "a": [0, 1] * 6}
+    dataset = raw(table | {"b": [1, 0] * 6}, target=("a", "b"), drop="class")
+    assert dataset.targets[0].categories == ("a", "b")

@@ -60,6 +60,14 @@ def test_a_table_without_a_header_keeps_its_first_row(write, above):
     assert "no header" in refusal(path, target="yield")
 
 
+@pytest.mark.parametrize("error", ["#DIV/0!", "#N/A", "#WERT!"])
+def test_a_spreadsheet_error_in_the_first_cell_is_no_comment(write, error):
+    path = write(BODY.replace("-1.5", error))
+    assert "line 1" in refusal(path, target=4)
+    dataset = raw(path, target=4, header=0, drop_missing=True)
+    assert (dataset.x.tolist(), dataset.dropped_rows) == (X[1:], 1)
+
+
 def test_numbers_keep_every_bit(write):
     values = np.random.default_rng(0).normal(size=(200, 2)) * [1e-20, 1e20]
     rows = "".join(f"{np.format_float_positional(a)},{b!r}\n" for a, b in values.tolist())
@@ -119,6 +127,11 @@ def test_a_bad_cell_is_named_and_dropped_only_on_request(write, cell, fault):
     dataset = raw(path, target="yield", drop_missing=True)
     assert (dataset.x.tolist(), dataset.dropped_rows) == ([X[0], *X[2:]], 1)
     assert len(raw(path, target="yield", drop="mass").x) == 4
+
+
+def test_a_message_cuts_an_endless_column_name_short(write):
+    message = refusal(write(CLEAN.replace("mass", "m" * 5000).replace("980", "98o")), target=4)
+    assert "line 3, column 'mmm" in message and len(message) < 1000
 
 
 def test_lines_are_counted_through_quoted_line_breaks(write):
