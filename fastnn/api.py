@@ -2,8 +2,8 @@
 
 import inspect
 import os
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,9 @@ from fastnn.data import DataOptions
 from fastnn.data.options import SPLIT_OPTIONS
 from fastnn.engine import Execution
 from fastnn.errors import InputError, unknown
-from fastnn.experiment import Experiment, SweepOptions, prepare, run
+from fastnn.experiment import Experiment, SweepOptions, prepare
 from fastnn.experiment.rule_specs import RuleGrid
+from fastnn.experiment.running import Runner, remaining
 from fastnn.experiment.starts import starts_files
 from fastnn.experiment.toml import (
     DATA_SETTINGS,
@@ -86,8 +87,8 @@ sweep.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True)
-class SweepPlan:
-    """A sweep whose settings have all been checked."""
+class Plan:
+    """A sweep, or the experiment under a study, whose settings have all been checked."""
 
     experiment: Experiment
     source: dict[str, Any]
@@ -97,37 +98,34 @@ class SweepPlan:
     overwrite: bool
     quiet: bool
 
+    @contextmanager
+    def runner(self, total: int, preface: str, show: bool) -> Iterator[Runner]:
+        """A runner of `total` trials that shows its progress, if `show` and not `quiet`."""
+        with closing(ProgressBar(total, preface, show and not self.quiet)) as bar:
+            yield Runner(self.execution, bar.advance_to)
+
+    def sweep_runner(self, header: Header, show: bool) -> AbstractContextManager[Runner]:
+        preface = describe(header) if show and not self.quiet else ""
+        return self.runner(header.n_configs * header.trials, preface, show)
+
     def run(self, show: bool) -> Sweep:
         experiment, header = self.experiment, Header.of(self.experiment, self.source)
-        total, plugin = header.n_configs * header.trials, experiment.options.plugin
-        show = show and not self.quiet
-        with closing(ProgressBar(total, describe(header) if show else "", show)) as bar:
+        with self.sweep_runner(header, show) as runner:
             if self.output is None:
-                return Sweep([self._in_memory(header, bar)], None, plugin)
+                results = InMemory(header)
+                runner.start()
+                runner.drain(remaining(experiment), results.append)
+                return Sweep([results], None, experiment.options.plugin)
             from fastnn.store.saving import save
 
-            how = {"resume": self.resume, "overwrite": self.overwrite}
-            save(experiment, header, self.output, self.execution, bar.advance_to, **how)
-        return Sweep.open(self.output, plugin)
-
-    def _in_memory(self, header: Header, bar: ProgressBar) -> InMemory:
-        results = InMemory(header)
-        bar.advance_to(0)
-        with closing(run(self.experiment, execution=self.execution)) as blocks:
-            for block in blocks:
-                results.append(block)
-                bar.advance_to(int(results.done.sum()))
-        return results
+            save(experiment, header, self.output, runner, self.resume, self.overwrite)
+        return Sweep.open(self.output, experiment.options.plugin)
 
 
-def plan(
-    problem: Any, settings: dict[str, Any], table_only: bool = False, rules: Sequence[RuleGrid] = ()
-) -> SweepPlan:
-    """Check a sweep. `settings` that are not `None` win over those of an experiment file.
-
-    `table_only` says that nothing but the summary will be read unless there is an output file.
-    `rules` stand in for the setting `rule`.
-    """
+def gather(
+    problem: Any, settings: dict[str, Any], is_sweep: bool = True
+) -> tuple[Any, dict[str, Any]]:
+    """The problem, and the settings that are not `None`, over those of any experiment file."""
     for name in settings.keys() - {*SETTINGS, *_TUNING}:
         raise unknown("option", name, [*SETTINGS, *_TUNING])
     given = {name: value for name, value in settings.items() if value is not None}
@@ -135,13 +133,27 @@ def plan(
         is_flag = name in SETTINGS and SETTINGS[name].kind is bool
         if is_flag and value not in (True, False):
             raise InputError(f"{name} must be True or False, not {value!r}")
-    inputs = [problem]
-    if is_experiment_file(problem):
-        from_file = read_experiment(user_path(problem))
-        if given.get("resume") or given.get("overwrite"):
-            from_file |= {"resume": False, "overwrite": False}
-        problem, given = from_file.pop("problem"), from_file | given
+    if not is_experiment_file(problem):
+        return problem, given
+    from_file = read_experiment(user_path(problem))
+    if not is_sweep:  # the file's own output is its sweep, which a study must not replace
+        from_file.pop("output", None)
+    if not is_sweep or given.get("resume") or given.get("overwrite"):
+        from_file |= {"resume": False, "overwrite": False}
+    given = from_file | given
+    _output(given, [problem])
+    return given.pop("problem"), given
 
+
+def plan(
+    problem: Any, settings: dict[str, Any], table_only: bool = False, rules: Sequence[RuleGrid] = ()
+) -> Plan:
+    """Check an experiment.
+
+    `table_only` says that nothing but the summary will be read unless there is an output file.
+    `rules` stand in for the setting `rule`.
+    """
+    problem, given = gather(problem, settings)
     if table_only and "output" not in given:
         given.setdefault("record", "none")
 
@@ -152,11 +164,10 @@ def plan(
     init = given.get("init", ())
     starts = given.pop("init") if hasattr(init, "shape") and np.ndim(init) != 1 else None
     data, options = DataOptions(**chosen(DATA_SETTINGS)), SweepOptions(**chosen(SWEEP_SETTINGS))
-    inputs += [problem, data.validation, data.test, *options.plugin, *options.init]
-    output = _output(given, inputs)
+    output = _output(given, [problem, data.validation, data.test, *options.plugin, *options.init])
     source = _source(problem, data, options)
     part = _stored_part(output, source) if output and given.get("resume") else None
-    return SweepPlan(
+    return Plan(
         experiment=prepare(problem, data, options, starts, part, rules),
         source=source,
         execution=execution,
@@ -182,7 +193,7 @@ def _output(given: dict[str, Any], inputs: list[Any]) -> Path | None:
         raise InputError("--resume keeps the output and --overwrite replaces it; choose one")
     if "output" not in given:
         if given.get("resume"):
-            raise InputError("--resume needs the sweep's file; name it with --output")
+            raise InputError("--resume needs the file to go on with; name it with --output")
         return None
     if not _is_path(given["output"]):
         raise InputError(f"output must be a path, not {given['output']!r}")

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from fastnn.errors import FastnnError, InputError
+from fastnn.errors import DiskFull, FastnnError, InputError
 
 HDF5_ENDINGS = (".h5", ".hdf5", ".nc")
 _FORMATS = {"HDF5": HDF5_ENDINGS, "CSV": (".csv", ".txt"), "ONNX": (".onnx",)}
@@ -54,16 +54,19 @@ def checked_output(
 ) -> Path:
     """Refuse now what could not be written later. None of `inputs` may be replaced."""
     output = output_path(path, inputs, form)
-    if output.exists() and not output.is_file():
-        raise InputError(f"{output} is a folder or a device; give a file name for the output")
+    require_place(output)
     if output.exists() and not overwrite:
         raise InputError(f"{output} already exists; add --overwrite to replace it")
-    folder = output.resolve().parent
-    if not folder.is_dir():
-        raise InputError(f"cannot write {output}: the folder {output.parent} does not exist")
-    if not os.access(folder, os.W_OK):
+    if not os.access(output.resolve().parent, os.W_OK):
         raise InputError(f"cannot write {output}: its folder is read-only; choose another")
     return output
+
+
+def require_place(output: Path) -> None:
+    if output.exists() and not output.is_file():
+        raise InputError(f"{output} is a folder or a device; give a file name for the output")
+    if not output.resolve().parent.is_dir():
+        raise InputError(f"cannot write {output}: the folder {output.parent} does not exist")
 
 
 def file_identity(path: Path) -> str:
@@ -103,10 +106,10 @@ def put_in_place(draft: Path, target: Path) -> None:
 
 
 @contextmanager
-def whole_file(path: Path, overwrite: bool) -> Iterator[Path]:
-    """A draft to write, with the same suffix, which becomes `path` if all goes well."""
+def whole_file(path: Path, overwrite: bool, draft: Path | None = None) -> Iterator[Path]:
+    """A draft, by default with the same suffix, which becomes `path` if all goes well."""
     target = path.resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    draft = draft or target.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     agreed = file_identity(target) if overwrite else ""
     _drafts.add(draft)
     try:
@@ -116,7 +119,8 @@ def whole_file(path: Path, overwrite: bool) -> Iterator[Path]:
             raise FastnnError(f"another file has appeared at {path}; choose another output")
         put_in_place(draft, target)
     except OSError as error:
-        raise FastnnError(f"cannot write {path}: {error.strerror or error}") from None
+        kind = DiskFull if error.errno in FULL_DISK else FastnnError
+        raise kind(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         draft.unlink(missing_ok=True)
         _drafts.discard(draft)

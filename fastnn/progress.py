@@ -87,6 +87,7 @@ def describe(header: Header) -> str:
         stops.append(f"{options.max_passes:,} passes")
     if header.validates:
         stops.append(f"patience {_listed(columns['patience'])}")
+    starts = f"seed {options.seed}" if header.starts is None else header.starts_file or "an array"
     lines = {
         "data": str(data),
         "split": "\n         ".join(map(worded, data.split_notes)),
@@ -96,7 +97,7 @@ def describe(header: Header) -> str:
         f"slope {_listed(columns['slope'])}; init {_listed(columns['init'])}",
         "rules": _listed(columns["rule_spec"], "\n         "),
         "stop": ", ".join(stops),
-        "trials": f"{header.trials:,} from seed {options.seed}, in {options.dtype}"
+        "trials": f"{header.trials:,} from {starts}, in {options.dtype}"
         + (f", for each of {header.n_configs:,} configurations" if header.n_configs > 1 else ""),
     }
     if data.builtin and data.input_scaling.kind == data.target_scaling.kind == "none":

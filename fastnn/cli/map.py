@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from fastnn.cli.common import Count, announce, file_option, setting_options
-from fastnn.cli.signals import set_farewell
+from fastnn.cli.resuming import is_typed, offer_resume
 from fastnn.errors import InputError
 from fastnn.outputs import HDF5_ENDINGS
 from fastnn.plots.style import write_picture
@@ -39,7 +38,8 @@ _FOR_REDRAWING = ("problem", "picture", "show", "overwrite", "quiet")
     help="What to colour by. Default: epochs; with no goal, error.",
 )
 @click.option("--overwrite", is_flag=True, help="Replace the output and the picture.")
-@setting_options([name for name in MAP_SETTINGS if name not in ("output", "overwrite")])
+@click.option("--resume", is_flag=True, help="Go on with the output's map.")
+@setting_options([name for name in MAP_SETTINGS if name not in ("output", "overwrite", "resume")])
 def command(
     problem: str, x: str, y: str, size: int, trial: int, picture: Path | None, show: str | None,
     **settings: Any,
@@ -59,23 +59,21 @@ def command(
         picture = picture or Path(problem).with_suffix(".png")
         found = open_map(problem)
         write_picture(picture, settings["overwrite"], lambda: found.plot(show))
-        written = str(picture)
+        written = [picture]
     else:
         output = settings["output"] = settings["output"] or Path("map.h5")
         picture = picture or output.parent / f"{output.stem}.png"
-        set_farewell(lambda: "Interrupted. A map is kept only once it is whole.")
-        found = make_map(problem, (x, y), size, trial, picture, show, settings, True)
-        written = f"{output} and {picture}"
+        offer_resume("map", lambda: (output, settings["overwrite"]))
+        found, written = make_map(problem, (x, y), size, trial, picture, show, settings, True)
     click.echo(found)
-    if not settings["quiet"]:
-        announce(written)
+    if written and not settings["quiet"]:
+        announce(" and ".join(map(str, written)))
 
 
 def _refuse_settings(problem: str) -> None:
     context = click.get_current_context()
     for name in context.params:
-        is_given = context.get_parameter_source(name) is ParameterSource.COMMANDLINE
-        if is_given and name not in _FOR_REDRAWING:
+        if is_typed(context, name) and name not in _FOR_REDRAWING:
             raise InputError(
                 f"{flag(name)} is for making a map, and {problem} can only be drawn again, with "
                 "--picture and --show; name the problem to make a new one"

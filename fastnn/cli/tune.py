@@ -6,12 +6,13 @@ from typing import Any
 import click
 
 from fastnn.cli.common import Count, setting_options
-from fastnn.cli.signals import set_farewell
+from fastnn.cli.resuming import offer_resume
 from fastnn.errors import Unsaved
-from fastnn.studies.tune.contest import TUNE_SETTINGS, USUAL_RULES, contest
+from fastnn.experiment.toml import SETTINGS
+from fastnn.studies.tune.contest import USUAL_RULES, contest
 from fastnn.studies.tune.criteria import CRITERIA
 
-_OWN = ("rule", "trials", "output")
+_OWN = ("rule", "trials", "output", "resume")
 
 
 @click.command("tune")
@@ -35,6 +36,7 @@ _OWN = ("rule", "trials", "output")
     "--trials", type=Count(), help="Fresh starts for the winners. Default: 1 to 10 times sweep's."
 )
 @click.option("-o", "--output", metavar="FILE", help="HDF5 file for the winners' sweep.")
+@click.option("--resume", is_flag=True, help="Go on with the output's search, or its winners.")
 @click.option(
     "--format",
     "form",
@@ -42,7 +44,7 @@ _OWN = ("rule", "trials", "output")
     default="table",
     help="Default: table.",
 )
-@setting_options([name for name in TUNE_SETTINGS if name not in _OWN])
+@setting_options([name for name in SETTINGS if name not in _OWN])
 def command(
     problem: str, criterion: str | None, budget: int | None, form: str, **settings: Any
 ) -> None:
@@ -57,7 +59,7 @@ def command(
       fastnn tune lab.csv --target yield --rule lm:decay=1e-4..10 --rule adam
     """
     settings["rule"] = settings["rule"] or None
-    set_farewell(lambda: "Interrupted. The same command makes the same search.")
+    offer_resume("tuning", lambda: (settings["output"], settings["overwrite"]))
 
     def show(tuning: Any) -> None:
         click.echo(json.dumps(tuning.rows(), indent=2) if form == "json" else tuning)

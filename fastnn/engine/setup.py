@@ -24,7 +24,7 @@ class LoopShape(Shape):
     validates: bool = False
 
 
-def _is_shuffled(batch: Batch) -> bool:
+def is_shuffled(batch: Batch) -> bool:
     return batch.update.learn is not None and batch.choices.get("order", "shuffled") == "shuffled"
 
 
@@ -42,7 +42,7 @@ def loop_shape(batch: Batch) -> LoopShape:
     return LoopShape(
         **vars(shape),
         n_carried=_carried(batch.update.state, shape),
-        n_visits=shape.n_patterns if _is_shuffled(batch) else 0,
+        n_visits=shape.n_patterns if is_shuffled(batch) else 0,
         validates=batch.validates,
     )
 
@@ -85,7 +85,7 @@ def shared_fields(batch: Batch) -> Shared:
         "max_epochs": stopping.max_epochs,
         "max_passes": stopping.max_passes,
         "n_carried": loop_shape(batch).n_carried,
-        "shuffled": _is_shuffled(batch),
+        "shuffled": is_shuffled(batch),
         "record_every": recording.every,
         "record_weights": recording.weights,
         "record_decay": recording.decay,

@@ -48,7 +48,7 @@ class Conditions:
         keeps_weights = options.record_what == "weights"
         return cls(
             patterns=Parts(parts, dataset.task == "classification"),
-            stopping=_stopping(options),
+            stopping=stopping_of(options),
             recording=Recording(options.recorded, keeps_weights, options.record_every),
             patience=options.patience,
             seed=options.seed,
@@ -131,7 +131,7 @@ def _require_fit(batch: Batch) -> None:
         )
 
 
-def _stopping(options: SweepOptions) -> Stopping:
+def stopping_of(options: SweepOptions) -> Stopping:
     assert options.goal is not None and options.max_epochs is not None
     measure, equals, text = (part.strip() for part in options.goal.partition("="))
     if measure not in MEASURES or bool(equals) == (measure == "none"):

@@ -1,11 +1,12 @@
-"""Running an experiment, or chosen trials of it again."""
+"""Running trials: an experiment's, any other work, or chosen trials again."""
 
-from collections.abc import Generator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastnn.array_types import Integers
 from fastnn.engine import Execution, Results, run_work
 from fastnn.engine.batch import NO_LIMIT, Batch, Recording, Work
 from fastnn.experiment.experiment import Experiment
@@ -13,22 +14,58 @@ from fastnn.experiment.experiment import Experiment
 LOCAL = Execution()
 
 
-def run(
-    experiment: Experiment, done: NDArray[np.int64] | None = None, execution: Execution = LOCAL
-) -> Generator[Results, None, None]:
-    """Run each configuration from trial `done[config]` on.
+@dataclass
+class Runner:
+    """The one way in which sweeps and studies run their trials.
 
-    Blocks come in one fixed order: by batch, configuration and trial. A trial is held back until
-    all before it are finished, so a cut-short sweep has no bias toward quick trials. Closing the
-    generator stops the work.
+    Blocks come in one fixed order: by work, configuration and trial. A trial is held back until
+    all before it are finished, so work that is cut short has no bias toward quick trials.
     """
+
+    execution: Execution = LOCAL
+    progress: Callable[[int], None] = lambda finished: None
+    finished: int = 0
+
+    def start(self, finished: int = 0) -> None:
+        """Say that the work begins, with so many trials finished by earlier runs."""
+        self.finished = finished
+        self.progress(finished)
+
+    def drain(self, works: Sequence[Work], keep: Callable[[Results], None]) -> None:
+        if not any(map(len, works)):
+            return
+        with closing(run_work(works, self.execution)) as blocks:
+            for block in blocks:
+                keep(block)
+                self.finished += len(block)
+                self.progress(self.finished)
+
+
+def remaining(experiment: Experiment, done: Integers | None = None) -> list[Work]:
+    """Each configuration's trials, from `done[config]` on."""
     first = np.zeros(experiment.n_configs, np.int64) if done is None else np.asarray(done)
     left = np.maximum(experiment.trials - first, 0)
-    works = [
+    return [
         Work(batch, np.arange(len(batch.configs)), first[batch.configs], left[batch.configs])
         for batch in experiment.batches
     ]
-    return run_work(works, execution)
+
+
+def after(works: Sequence[Work], count: int) -> list[Work]:
+    """What is left of `works` when their first `count` trials are done."""
+    left = []
+    for work in works:
+        if count < len(work):
+            left.append(work.cut(count, len(work)) if count else work)
+        count = max(count - len(work), 0)
+    return left
+
+
+def run(
+    experiment: Experiment, done: Integers | None = None, execution: Execution = LOCAL
+) -> Generator[Results, None, None]:
+    """The blocks of the `remaining` trials, kept nowhere. Closing the generator stops the work."""
+    return run_work(remaining(experiment, done), execution)
 
 
 def replay(

@@ -151,7 +151,11 @@ def picture_path(path: Location, overwrite: bool) -> Path:
 def write_picture(path: Location, overwrite: bool, draw: Callable[[], Figure]) -> None:
     """A PNG, an SVG or a PDF, by the name's ending."""
     with whole_file(picture_path(path, overwrite), overwrite) as draft:
-        draw().savefig(draft, dpi=150)
+        save_picture(draw(), draft)
+
+
+def save_picture(figure: Figure, path: Path) -> None:
+    figure.savefig(path, dpi=150)
 
 
 def picture(figure: Chart, caption: str) -> Picture:

@@ -1,5 +1,6 @@
-"""Whether two sweeps are the same experiment, apart from their number of trials."""
+"""How a sweep or a study differs from the one that it is asked to resume."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
@@ -9,11 +10,20 @@ import numpy as np
 from fastnn.data import Column, Dataset
 from fastnn.data.cells import label_key, label_value
 from fastnn.data.coverage import with_neutral_held_out_rows
+from fastnn.experiment import Experiment
+from fastnn.experiment.batching import stopping_of
+from fastnn.experiment.grids import layers_text, number_text
 from fastnn.experiment.options import SweepOptions
 from fastnn.rules.plugins import are_alike
-from fastnn.store.header import Header
+from fastnn.store.header import Header, StudySettings
 from fastnn.wording import flag
 
+_FAULTS = {
+    "split": "the data's split differs (--split, --split-by, --split-order, --split-seed)",
+    "inputs": "the values of the data's inputs differ",
+    "targets": "the values of the data's targets differ",
+    "starts": "the initial weights given to --init differ",
+}
 _GRID_COLUMNS = {
     "hidden": ["layers"],
     "slope": ["slope"],
@@ -26,25 +36,90 @@ def differences(old: Header, new: Header) -> list[str]:
     """Each way in which `new` would give other results than `old`, in the user's terms."""
     found = list(_data_differences(old.dataset, new.dataset))
     found += _option_differences(old, new)
-    found += [
-        f"the source of the plug-in rule {name} has changed"
-        for name, digest in old.plugin_digests.items()
-        if are_alike(new.plugin_digests.get(name, digest), digest) is False
-    ]
+    found += _plugin_differences(old.plugin_digests, new.plugin_digests, (False,))
     if old.starts is not None and new.starts is not None:
         shared = min(len(old.starts), len(new.starts))
         if not np.array_equal(old.starts[:shared], new.starts[:shared], equal_nan=True):
-            found.append("the initial weights given to --init differ")
+            found.append(_FAULTS["starts"])
     if not found and not _same_columns(old, new, [*old.columns, *new.columns]):
         found.append("the rules' default parameters have changed")
     return found
 
 
+def study_settings(kind: str, experiment: Experiment, **own: Any) -> StudySettings:
+    """All that fixes the results of a study of one network, spelt in one way. `own` are options."""
+    data, options, first = experiment.dataset, experiment.options, experiment.configuration(0)
+    stopping, starts = experiment.stopping, experiment.conditions.starts
+    shared = ("activation", "output_activation", "max_epochs", "max_passes", "patience", "seed")
+    arrays: dict[str, list[Any]] = {
+        "split": [data.part],
+        "inputs": [data.x],
+        "targets": [data.y, data.target_scaling.scale],
+        "starts": [] if starts is None else [starts],
+    }
+    return {
+        "kind": kind,
+        "options": {
+            "problem": data.name if data.builtin else "a table",
+            "task": data.task,
+            "scale_inputs": data.input_scaling.kind,
+            "scale_targets": data.target_scaling.kind,
+            "hidden": layers_text(first.network.hidden),
+            "slope": number_text(first.slope),
+            "init": first.init,
+            "goal": stopping.measure + (f"={number_text(stopping.goal)}" if stopping.goal else ""),
+            **{name: getattr(options, name) for name in (*shared, "dtype")},
+            **own,
+        },
+        "digests": {name: _digest(parts) for name, parts in arrays.items()},
+        "plugin_digests": experiment.plugin_digests,
+        "numerics_version": experiment.conditions.numerics_version,
+    }
+
+
+def study_differences(old: StudySettings | None, new: StudySettings) -> list[str]:
+    if old is None:
+        return ["an earlier fastnn made it, and kept too few of its settings to compare"]
+    before, after = (s["options"] | {"numerics_version": s["numerics_version"]} for s in (old, new))
+    found = [
+        _changed(name, before.get(name), now)
+        for name, now in after.items()
+        if before.get(name) != now
+    ]
+    # Another problem, split or scaling changes the arrays after it too, so one cause is enough.
+    faults = [_FAULTS[name] for name, now in new["digests"].items() if old["digests"][name] != now]
+    # A sweep replays some trials where digests cannot be compared. A study must assume the worst.
+    plugins = _plugin_differences(old["plugin_digests"], new["plugin_digests"], (False, None))
+    return (found or faults[:1]) + plugins
+
+
+def _digest(arrays: list[Any]) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:32]
+
+
+def _plugin_differences(
+    old: dict[str, str], new: dict[str, str], verdicts: tuple[bool | None, ...]
+) -> list[str]:
+    return [
+        f"the source of the plug-in rule {name} has changed"
+        for name, digest in old.items()
+        if are_alike(new.get(name, digest), digest) in verdicts
+    ]
+
+
+def _changed(name: str, before: Any, after: Any) -> str:
+    subject = {"problem": "the problem", "numerics_version": name}.get(name) or flag(name)
+    return f"{subject} was {_shown(before)} and is now {_shown(after)}"
+
+
 def _data_differences(old: Dataset, new: Dataset) -> Iterator[str]:
     if old.name != new.name and (old.builtin or new.builtin):
-        yield f"the problem was {old.name} and is now {new.name}"
+        yield _changed("problem", old.name, new.name)
     elif old.task != new.task:
-        yield f"--task was {old.task} and is now {new.task}"
+        yield _changed("task", old.task, new.task)
     elif not _same_names(old.targets, new.targets):
         yield "the data's --target columns or their classes differ"
     elif not _same_names(old.inputs, new.inputs):
@@ -52,7 +127,7 @@ def _data_differences(old: Dataset, new: Dataset) -> Iterator[str]:
     elif len(old.x) != len(new.x):
         yield f"the data had {len(old.x):,} rows and now have {len(new.x):,}"
     elif not np.array_equal(old.part, new.part):
-        yield "the data's split differs (--split, --split-by, --split-order, --split-seed)"
+        yield _FAULTS["split"]
     else:
         # Format 1 kept the held-out rows as they were read.
         if not np.array_equal(old.x, new.x):
@@ -62,9 +137,9 @@ def _data_differences(old: Dataset, new: Dataset) -> Iterator[str]:
             ("targets", old.target_scaling, new.target_scaling, np.array_equal(old.y, new.y)),
         ):
             if before.kind != after.kind:
-                yield f"--scale-{side} was {before.kind} and is now {after.kind}"
+                yield _changed(f"scale_{side}", before.kind, after.kind)
             elif not same or (before.offset != after.offset).any():
-                yield f"the values of the data's {side} differ"
+                yield _FAULTS[side]
             elif (before.scale != after.scale).any():
                 yield f"the units of the data's {side} differ"
 
@@ -86,10 +161,16 @@ def _option_differences(old: Header, new: Header) -> Iterator[str]:
     for option in fields(SweepOptions):
         name = option.name
         before, after = getattr(old.options, name), getattr(new.options, name)
-        # A grid may be spelt in several ways; what counts is the configurations it gives.
-        same_grid = name in _GRID_COLUMNS and _same_columns(old, new, _GRID_COLUMNS[name])
-        if before != after and name not in ("trials", "plugin") and not same_grid:
-            yield f"{flag(name)} was {_shown(before)} and is now {_shown(after)}"
+        if before != after and name not in ("trials", "plugin") and not _mean_alike(name, old, new):
+            yield _changed(name, before, after)
+
+
+def _mean_alike(name: str, old: Header, new: Header) -> bool:
+    """A grid or a goal can be spelt in several ways."""
+    if name == "goal":
+        before, after = stopping_of(old.options), stopping_of(new.options)
+        return (before.measure, before.goal) == (after.measure, after.goal)
+    return name in _GRID_COLUMNS and _same_columns(old, new, _GRID_COLUMNS[name])
 
 
 def _same_columns(old: Header, new: Header, names: list[str]) -> bool:

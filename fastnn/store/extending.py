@@ -1,6 +1,6 @@
 """Weaving a finished file's trials in among new ones, in the order of an uninterrupted run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -15,14 +15,13 @@ from fastnn.store.trajectories import StepReader
 Piece = NDArray[np.float64]
 
 
-def weave(base: Stored, done: Integers, new: Iterable[Results]) -> Iterator[Results]:
+def weave(base: Stored, done: Integers, new: Results) -> Iterator[Results]:
     """Before a configuration's first new trial come those of `base` that are not yet `done`."""
-    for block in new:
-        for part in _by_config(block):
-            config = int(part.config[0])
-            if part.trial[0] == base.header.trials:
-                yield from stored_blocks(base, config, int(done[config]), base.header.trials)
-            yield part
+    for part in _by_config(new):
+        config = int(part.config[0])
+        if part.trial[0] == base.header.trials:
+            yield from stored_blocks(base, config, int(done[config]), base.header.trials)
+        yield part
 
 
 def _by_config(block: Results) -> Iterator[Results]:

@@ -172,6 +172,7 @@ def _header(file: h5py.File, path: Path) -> Header:
         source=described["source"],
         numerics_version=int(np.asarray(file.attrs["numerics_version"]).item()),
         fastnn_version=described["fastnn_version"],
+        study=described.get("study"),
     )
 
 

@@ -164,14 +164,17 @@ class _Variables:
         data = header.dataset
         experiment = json.dumps(_describe(header)).encode()
         self._file.attrs.update(
-            title=f"fastnn sweep of {data.name}".encode(errors="replace").decode(),
+            title=_storable(f"fastnn sweep of {data.name}"),
             format_version=FORMAT_VERSION,
             numerics_version=header.numerics_version,
             fastnn_version=header.fastnn_version,
             # Of fixed length, since HDF5 keeps other text in a heap that has no checksum.
             experiment=np.bytes_(experiment),
             experiment_crc32=np.uint32(zlib.crc32(experiment)),
+            starts_from=header.starts_from,
         )
+        if header.starts_file:
+            self._file.attrs["starts_file"] = _storable(header.starts_file)
         self.add("config", np.arange(header.n_configs), "config")
         for name, values in header.columns.items():
             self.add(column_path(name), values, "config")
@@ -191,6 +194,11 @@ class _Variables:
         self.add("integrity/run_order", header.run_order, "turn")
         text = zlib.compress(json.dumps(self._text).encode(), 1)
         self.add("integrity/text", np.frombuffer(text, np.uint8), "byte")
+
+
+def _storable(text: str) -> str:
+    """A file's name need not be valid UTF-8."""
+    return text.encode(errors="replace").decode()
 
 
 def _describe(header: Header) -> dict[str, Any]:
@@ -215,4 +223,5 @@ def _describe(header: Header) -> dict[str, Any]:
         "plugin_digests": header.plugin_digests,
         "has_starts": header.starts is not None,
         "fastnn_version": header.fastnn_version,
+        "study": header.study,
     }

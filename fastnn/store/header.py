@@ -17,6 +17,9 @@ from fastnn.experiment.configurations import Columns, Configurations, groups
 from fastnn.network import Network
 from fastnn.version import __version__
 
+StudySettings = dict[str, Any]
+"""What fixes the results of a map or a tuning, as it is stored in JSON."""
+
 
 @dataclass(frozen=True, eq=False)
 class Header:
@@ -36,6 +39,8 @@ class Header:
     """Where the data and the starts came from, under an experiment file's keys."""
     numerics_version: int = NUMERICS_VERSION
     fastnn_version: str = __version__
+    study: StudySettings | None = None
+    """That of the tuning whose winners these are, with what its search `found`."""
 
     @classmethod
     def of(cls, experiment: Experiment, source: dict[str, Any]) -> "Header":
@@ -74,6 +79,15 @@ class Header:
     @property
     def validates(self) -> bool:
         return "best_epoch" in self.value_types
+
+    @property
+    def starts_file(self) -> str | None:
+        """The `.npy` file of the initial weights, as it was typed."""
+        return self.source["init"][0] if "init" in self.source else None
+
+    @property
+    def starts_from(self) -> str:
+        return "seed" if self.starts is None else "file" if self.starts_file else "array"
 
     def conditions(self) -> Conditions:
         """Those that its trials run under, on its own copy of the rows."""

@@ -6,7 +6,15 @@ from pathlib import Path
 from fastnn.errors import InputError
 from fastnn.store.hdf5_read import Finished
 from fastnn.store.stored import Stored
-from fastnn.store.unfinished import EXTENDS, SUFFIX, Unfinished, extended_file, folder_of, has_begun
+from fastnn.store.unfinished import (
+    EXTENDS,
+    SUFFIX,
+    Unfinished,
+    extended_file,
+    folder_of,
+    has_begun,
+    require_no_study,
+)
 
 
 def open_stores(path: Path) -> list[Stored]:
@@ -27,6 +35,7 @@ def open_stores(path: Path) -> list[Stored]:
                 base = extended_file(path, folder, sweep.header)
                 return [sweep, base] if base else [sweep]
         if not path.is_file():
+            require_no_study(path)
             raise InputError(
                 f"{path} is a folder or a device; give a sweep file"
                 if path.exists()

@@ -2,78 +2,70 @@
 
 import os
 import shutil
-from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from fastnn.engine import Execution
+from fastnn.engine import Results
 from fastnn.engine.results import COMPUTED_VERSIONS
-from fastnn.errors import DiskFull, FastnnError, InputError
-from fastnn.experiment import Experiment, run
-from fastnn.outputs import FULL_DISK, file_identity, inherit_access
+from fastnn.errors import FastnnError, InputError
+from fastnn.experiment import Experiment
+from fastnn.experiment.running import Runner, remaining
+from fastnn.outputs import file_identity
 from fastnn.store.differences import differences
 from fastnn.store.extending import weave
 from fastnn.store.hdf5_read import Finished
 from fastnn.store.header import Header
 from fastnn.store.layout import FileLayout
 from fastnn.store.replaying import confirm_plugins
-from fastnn.store.shortening import settle, shorten
+from fastnn.store.shortening import shorten
 from fastnn.store.stored import Stored
 from fastnn.store.unfinished import (
     EXTENDS,
-    OVERWRITES,
+    LOG,
+    STUDY,
     Unfinished,
     begun_header,
     extended_file,
     folder_of,
     has_begun,
+    unfinished_kind,
 )
-from fastnn.store.workspace import clear, locked, require_consent
+from fastnn.store.workspace import Workspace
 from fastnn.store.writer import Writer, begin
-
-Progress = Callable[[int], None]
-"""Told how many trials are finished, in all configurations together."""
 
 
 def save(
     experiment: Experiment,
     header: Header,
     path: Path,
-    execution: Execution,
-    progress: Progress,
-    *,
+    runner: Runner,
     resume: bool,
     overwrite: bool,
 ) -> None:
     """When this returns, `path` holds the whole sweep."""
-    try:
-        output = _Output(path, execution, progress)
-        if resume and output.holds(header):
+    workspace = Workspace(path, "sweep")
+    saver = Saver(workspace, runner)
+    with workspace.reporting():
+        if resume and saver.holds(header):
             return
-        with locked(path, output.folder):
+        with workspace.held():
             if resume:
-                output.resume(experiment, header)
+                workspace.require_own_kind(unfinished_kind(workspace.folder))
+                saver.resume(experiment, header)
             else:
-                output.start(experiment, header, overwrite)
-    except OSError as error:
-        if error.errno in FULL_DISK:
-            raise DiskFull(
-                f"cannot write {path}: the disk is full ({error.strerror}); finished trials are "
-                "kept, so free some space and run it again with --resume"
-            ) from None
-        raise FastnnError(f"cannot write {path}: {error.strerror or error}") from error
+                saver.start(experiment, header, overwrite)
 
 
 def resumed_header(path: Path) -> Header | None:
     """That of the sweep which `--resume` would go on with."""
     folder = folder_of(path)
-    with suppress(OSError):  # `save` says what is wrong
+    with suppress(OSError, InputError):  # whatever reads it next says what is wrong
         if has_begun(folder):
             return begun_header(folder)
-        if path.is_file():
+        if path.is_file() and not unfinished_kind(folder):
             return Finished(path).header
     return None
 
@@ -91,15 +83,12 @@ def require_space(header: Header, path: Path) -> None:
         )
 
 
-class _Output:
-    def __init__(self, path: Path, execution: Execution, progress: Progress) -> None:
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path} is a folder or a device; give a file name for the output")
-        self.path, self.folder = path, folder_of(path)
-        if not self.folder.parent.is_dir():
-            raise InputError(f"cannot write {path}: the folder {path.parent} does not exist")
-        self._execution = replace(execution, scratch=execution.scratch or self.folder)
-        self._progress = progress
+class Saver:
+    """The caller holds the workspace, except for `holds`."""
+
+    def __init__(self, workspace: Workspace, runner: Runner) -> None:
+        self._workspace, self.path, self.folder = workspace, workspace.path, workspace.folder
+        self._runner = replace(runner, execution=replace(runner.execution, scratch=self.folder))
 
     def holds(self, header: Header) -> bool:
         """Whether the finished file is this very sweep, with nothing left to tidy."""
@@ -110,30 +99,31 @@ class _Output:
         return old.header.trials == header.trials
 
     def start(self, experiment: Experiment, header: Header, overwrite: bool) -> None:
-        settle(self.folder)
-        if not overwrite and (self.path.exists() or has_begun(self.folder)):
-            state = "already exists" if self.path.exists() else "was begun and is unfinished"
-            raise InputError(
-                f"{self.path} {state}; add --resume to go on with it or --overwrite to replace it"
-            )
-        self._begin(header, {OVERWRITES: file_identity(self.path)} if overwrite else {})
-        self._complete(experiment, header)
+        if not overwrite:
+            self._workspace.require_vacant()
+        require_space(header, self.path)
+        self._workspace.renew([self.path] if overwrite else [])
+        self._begin(experiment, header)
+
+    def follow(self, experiment: Experiment, header: Header) -> None:
+        """Go on from a study, whose log stays until the sweep has begun."""
+        require_space(header, self.path)
+        self._begin(experiment, header)
 
     def resume(self, experiment: Experiment, header: Header) -> None:
-        settle(self.folder)
         if has_begun(self.folder):
             self._finish_begun(experiment, header)
         if not self.path.exists():
-            self._begin(header, {})
-            self._complete(experiment, header)
+            self.start(experiment, header, overwrite=False)
             return
         with closing(Finished(self.path)) as old:
             if old.header.trials == header.trials and not differences(old.header, header):
                 return
             self._require_same(old, header, least_trials=old.header.trials)
         header = _continuing(old.header, header)
-        self._begin(header, {EXTENDS: ""})
-        self._complete(experiment, header)
+        require_space(header, self.path)
+        self._workspace.renew()
+        self._begin(experiment, header, EXTENDS)
 
     def _finish_begun(self, experiment: Experiment, header: Header) -> None:
         """Before it is extended, so that there are never more than two places to find a trial."""
@@ -145,13 +135,13 @@ class _Output:
         if base:
             base.close()
         else:
-            require_consent(self.path, self.folder)
+            self._workspace.require_consent(self.path)
         if header.trials == kept:
-            clear(self.folder)
+            self._workspace.clear()
             return
         if header.trials < begun.trials:
             shorter = _continuing(begun, header)
-            shorten(self.folder, begun, shorter)
+            shorten(self._workspace, begun, shorter)
             begun = shorter
         self._complete(experiment, begun)
 
@@ -169,19 +159,15 @@ class _Output:
                 f"--trials was {least_trials} and is now {new.trials}, which is fewer than the "
                 "finished file holds"
             )
-        if found:
-            raise InputError(
-                f"cannot resume {self.path}: {'; '.join(found)}. "
-                "Repeat the first settings, or start afresh with --overwrite or another output"
-            )
+        self._workspace.require_no(found)
 
-    def _begin(self, header: Header, markers: dict[str, str]) -> None:
-        require_space(header, self.path)
-        clear(self.folder)
-        inherit_access(self.folder, self.path)
-        begin(self.folder, header, markers)
+    def _begin(self, experiment: Experiment, header: Header, *markers: str) -> None:
+        begin(self.folder, header, dict.fromkeys(markers, ""))
+        self._complete(experiment, header)
 
     def _complete(self, experiment: Experiment, header: Header) -> None:
+        for name in (STUDY, LOG):  # the header holds all that a study found
+            (self.folder / name).unlink(missing_ok=True)
         if header.dataset is not experiment.dataset:
             experiment = Experiment(
                 header.dataset, header.options, experiment.grid, header.conditions()
@@ -196,25 +182,24 @@ class _Output:
             try:
                 self._write(experiment, writer, base)
             except FastnnError:
-                if not writer.done.any():  # a missing device, say, should leave nothing to tidy
+                # A missing device, say, should leave nothing to tidy.
+                if not (writer.done.any() or header.study):
                     files.close()
-                    clear(self.folder)
+                    self._workspace.clear()
                 raise
             if not base or file_identity(self.path) != identity:
-                require_consent(self.path, self.folder)
+                self._workspace.require_consent(self.path)
             writer.finish(Path(os.path.realpath(self.path)))
-        clear(self.folder)
+        self._workspace.clear()
 
     def _write(self, experiment: Experiment, writer: Writer, base: Finished | None) -> None:
-        kept = base.header.trials if base else 0
-        first = np.maximum(writer.done, kept)
-        finished = int(first.sum())
-        self._progress(finished)
-        with closing(run(experiment, first, self._execution)) as blocks:
-            for block in weave(base, writer.done, blocks) if base else blocks:
-                writer.append(block)
-                finished += len(block) if block.trial[0] >= kept else 0
-                self._progress(finished)
+        def keep(block: Results) -> None:
+            for part in weave(base, writer.done, block) if base else [block]:
+                writer.append(part)
+
+        first = np.maximum(writer.done, base.header.trials if base else 0)
+        self._runner.start(int(first.sum()))
+        self._runner.drain(remaining(experiment, first), keep)
 
 
 def _continuing(old: Header, new: Header) -> Header:

@@ -1,21 +1,19 @@
 """Cutting an unfinished sweep down to fewer trials. A kill at any moment loses none of those."""
 
-import shutil
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 
 from fastnn.store.extending import stored_blocks
 from fastnn.store.header import Header
-from fastnn.store.unfinished import EXTENDS, HEADER, OVERWRITES, OWN
-from fastnn.store.workspace import SHORTER
+from fastnn.store.unfinished import EXTENDS, HEADER, OVERWRITES
+from fastnn.store.workspace import SHORTER, Workspace
 from fastnn.store.writer import Writer, begin
 
 
-def shorten(folder: Path, begun: Header, shorter: Header) -> None:
+def shorten(workspace: Workspace, begun: Header, shorter: Header) -> None:
     """The sweep's trials are copied, since their places in the file hang on their number."""
-    copy = folder / SHORTER
+    folder, copy = workspace.folder, workspace.folder / SHORTER
     copy.mkdir()
     markers = [folder / name for name in (EXTENDS, OVERWRITES)]
     begin(copy, shorter, {marker.name: marker.read_text() for marker in markers if marker.exists()})
@@ -26,14 +24,4 @@ def shorten(folder: Path, begun: Header, shorter: Header) -> None:
                 new.append(block)
         new.sync()
     (folder / HEADER).unlink()
-    settle(folder)
-
-
-def settle(folder: Path) -> None:
-    """A copy counts from the moment that the old header goes, and then takes the sweep's place."""
-    copy = folder / SHORTER
-    if (copy / HEADER).exists() and not (folder / HEADER).exists():
-        for name in reversed(OWN):
-            if (copy / name).exists():
-                (copy / name).replace(folder / name)
-    shutil.rmtree(copy, ignore_errors=True)
+    workspace.settle()

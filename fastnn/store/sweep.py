@@ -49,6 +49,9 @@ class SweepData:
         self.trials = header.trials
         self.recorded = header.recorded
         """How many of each configuration's first trials have stored trajectories."""
+        self.starts_from = header.starts_from
+        """Where the initial weights came from: the `seed`, a `file`, or an `array` from Python."""
+        self.starts_file = header.starts_file
         self.plugin_digests = header.plugin_digests
         self.numerics_version = header.numerics_version
         self.value_names = stores[0].layout.value_names

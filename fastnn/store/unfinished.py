@@ -1,4 +1,6 @@
-"""A sweep in progress: the folder `NAME.partial` beside the file that it will become.
+"""Work in progress: the folder `NAME.partial` beside the file that it will become.
+
+A sweep has
 
     header.h5   the experiment; written last when a sweep begins
     arrays      the future file, with each block's bytes already in their final places
@@ -6,8 +8,13 @@
     journal     which rows are written, where, and their checksums
 
 No byte that the journal names is ever rewritten, so a kill at any moment loses no block.
+A study, such as a map, has
+
+    study       its settings, as JSON
+    log         its results so far
 """
 
+import json
 import os
 import zlib
 from collections.abc import Iterable, Iterator
@@ -18,25 +25,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.errors import InputError
 from fastnn.store.checked import EXTENT, Checked, Extents
 from fastnn.store.differences import differences
-from fastnn.store.files import Disk
+from fastnn.store.files import DamagedFile, Disk
 from fastnn.store.hdf5_read import Finished, read_header
-from fastnn.store.header import Header
+from fastnn.store.header import Header, StudySettings
 from fastnn.store.journal import Entry, read_entries
 from fastnn.store.layout import runs
 
 SUFFIX = ".partial"
 HEADER, JOURNAL, DRAFT = "header.h5", "journal", "draft"
+STUDY, LOG = "study", "log"
 DATA_FILES = ("arrays", "spool")
 ARRAYS, SPOOL = range(len(DATA_FILES))
 EXTENDS, OVERWRITES = "extends", "overwrites"
-"""Files that say what the sweep may do to a finished file at its path.
+"""Files that say what the work may do to a finished file at its path.
 
-The second holds the `file_identity` of the one file that the user agreed to replace.
+The second lists the `file_identity` of each file that may be replaced.
 """
-OWN = (HEADER, *DATA_FILES, JOURNAL, DRAFT, EXTENDS, OVERWRITES)
-"""In the order of removal: without its header, a folder holds no sweep."""
+OWN = (STUDY, HEADER, *DATA_FILES, JOURNAL, LOG, DRAFT, EXTENDS, OVERWRITES)
+"""In the order of removal: without the first two, a folder holds no work."""
 
 
 def folder_of(path: Path) -> Path:
@@ -52,6 +61,35 @@ def has_begun(folder: Path) -> bool:
 def begun_header(folder: Path) -> Header:
     with closing(Disk(folder / HEADER)) as disk:
         return read_header(disk)
+
+
+def study_bytes(settings: StudySettings) -> bytes:
+    text = json.dumps(settings).encode()
+    return b"%08x %s" % (zlib.crc32(text), text)
+
+
+def begun_study(folder: Path) -> StudySettings:
+    crc, _, text = (folder / STUDY).read_bytes().partition(b" ")
+    if crc != b"%08x" % zlib.crc32(text):
+        raise DamagedFile(f"{folder} is damaged; start afresh with --overwrite")
+    settings: StudySettings = json.loads(text)
+    return settings
+
+
+def unfinished_kind(folder: Path) -> str | None:
+    """`sweep`, or the kind of the study that the folder holds, if any."""
+    try:
+        return "sweep" if has_begun(folder) else str(begun_study(folder)["kind"])
+    except DamagedFile:
+        return "study"
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def require_no_study(path: Path) -> None:
+    """For a reader who finds no file at `path`. A study has nothing to show until it ends."""
+    if (kind := unfinished_kind(folder_of(path))) not in (None, "sweep"):
+        raise InputError(f"{path} is an unfinished {kind}; wait for it, or --resume it")
 
 
 def extended_file(path: Path, folder: Path, header: Header) -> Finished | None:

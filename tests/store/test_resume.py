@@ -11,7 +11,8 @@ import pytest
 
 import fastnn
 from fastnn.errors import FastnnError, InputError
-from fastnn.store import saving, writer
+from fastnn.experiment import running
+from fastnn.store import writer
 from fastnn.store.files import Disk
 from scripts.kill_and_resume import contents, kill_and_resume
 from tests.store.support import GRID, cut_short, everything, table_problem
@@ -118,9 +119,10 @@ def test_real_signals_at_random_moments(tmp_path):
 def test_finished_trials_are_not_run_again(whole, path):
     cut_short(path, 5, **GRID)
     kept = done(path)
-    with mock.patch.object(saving, "run", wraps=saving.run) as run:
+    with mock.patch.object(running, "run_work", wraps=running.run_work) as run:
         resume(path)
-    assert kept.sum() > 0 and (run.call_args.args[1] == kept).all()
+    ((works, _),) = (call.args for call in run.call_args_list)
+    assert kept.sum() > 0 and all((w.first == kept[w.batch.configs]).all() for w in works)
     assert contents(path) == contents(whole)
 
 

@@ -3,6 +3,7 @@ import io
 import subprocess
 import sys
 
+import h5py
 import numpy as np
 import pytest
 
@@ -82,3 +83,15 @@ def test_a_notebook_gets_a_bar_and_a_table(capsys, monkeypatch):
 def test_importing_the_package_loads_nothing_heavy():
     code = "import sys, fastnn.cli; print({'numpy', 'numba', 'h5py'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_sweep_records_where_its_starts_came_from(tmp_path):
+    np.save(file := tmp_path / "starts.npy", starts := np.ones((2, 17)))
+    for origin, init in (("seed", "glorot"), ("file", file), ("array", starts)):
+        settings = {"rule": "bp", "init": init, "trials": 2, "max_epochs": 1}
+        expected = origin, str(file) if origin == "file" else None
+        for output in (None, path := tmp_path / f"{origin}.h5"):
+            sweep = fastnn.sweep("xor", output=output, **settings)
+            assert (sweep.starts_from, sweep.starts_file) == expected
+        with h5py.File(path) as stored:
+            assert (stored.attrs["starts_from"], stored.attrs.get("starts_file")) == expected

@@ -8,10 +8,10 @@ from click.testing import CliRunner
 
 import fastnn
 from fastnn.cli import main
-from fastnn.engine import Execution
 from fastnn.engine.batch import PASS_NAMES, Stopping
-from fastnn.experiment import build
+from fastnn.experiment import build, running
 from fastnn.rules.registry import RULES
+from fastnn.store.study import Study
 from fastnn.studies.tune import search
 from fastnn.studies.tune.criteria import CRITERIA, TRIAL
 from fastnn.studies.tune.space import SearchRange, Space
@@ -56,23 +56,24 @@ def test_the_winner_is_near_the_best_of_a_grid(seed):
 
 
 def test_the_search_never_sees_the_starts_that_measure_it(monkeypatch):
-    seeds, run_work = set(), search.run_work
+    seeds, run_work = [], running.run_work
 
     def watched(works, execution):
-        seeds.update(work.batch.seed for work in works)
+        seeds.append({work.batch.seed for work in works})
         return run_work(works, execution)
 
-    monkeypatch.setattr(search, "run_work", watched)
+    monkeypatch.setattr(running, "run_work", watched)
     tuning = fastnn.tune("xor", rule=["bp", "adam"], seed=7, **QUICK)
-    assert tuning.sweep.options.seed == 7
-    assert 7 not in seeds and len(seeds) == search.ROUNDS
+    assert tuning.sweep.options.seed == 7 and seeds.pop() == {7}
+    assert 7 not in set.union(*seeds) and len(set.union(*seeds)) == search.ROUNDS
 
 
 def test_a_race_is_each_settings_trials_end_to_end_until_its_share_is_spent():
     rules = ["bp:eta=4", "bp:eta=0.001", "bp:eta=4:mode=online", "bp:eta=9"]
     sweep = fastnn.sweep("xor", rule=rules, trials=400, max_epochs=500)
     experiment = build(sweep.dataset, sweep.options)
-    tuner = search.Tuner(experiment, CRITERIA["passes"], 0, Execution(), print)
+    study = Study({}, None, resume=False, overwrite=False)
+    tuner = search.Tuner(experiment, CRITERIA["passes"], 0, study, running.Runner(), print)
     raced, spent = tuner._race(experiment, 3333)
     assert spent == 4 * 3333
     for config, found in enumerate(raced):
@@ -182,7 +183,7 @@ def test_the_interval_covers_the_true_cost_even_when_failures_are_rare(failure_r
         ({"criterion": "passes", "goal": "none"}, "with goal"),
         ({"criterion": "test"}, "unknown criterion"),
         ({"budget": 10}, "^budget must"),
-        ({"resume": True}, "unknown option"),
+        ({"resume": True}, "name it with output"),
         ({"output": EXISTING_SWEEP}, "already exists"),
     ],
 )

@@ -15,6 +15,7 @@ from fastnn.outputs import user_path
 from fastnn.store import DamagedFile
 from fastnn.store.files import Cursor, Disk, Image
 from fastnn.store.notes import notes
+from fastnn.store.unfinished import require_no_study
 from fastnn.studies.map.axes import MapAxis
 from fastnn.studies.map.result import Map
 from fastnn.version import __version__
@@ -32,7 +33,7 @@ def write_map(found: Map, path: Path) -> None:
     """The file is made in memory, since HDF5 crashes when a write of its own fails."""
     image = Image()
     _fill(found, Cursor(image))
-    with closing(Disk(path, os.O_WRONLY)) as disk:
+    with closing(Disk(path, os.O_WRONLY | os.O_TRUNC)) as disk:
         image.stamp(disk)
 
 
@@ -40,6 +41,7 @@ def _fill(found: Map, stream: Cursor) -> None:
     axes = {"y": found.y, "x": found.x}
     described = {
         "settings": found.settings,
+        "study": found.study,
         "values": list(found.values),
         "axes": {key: [axis.name, axis.label, axis.logarithmic] for key, axis in axes.items()},
     }
@@ -79,6 +81,8 @@ def open_map(path: str | os.PathLike[str]) -> Map:
     try:
         stream = path.open("rb")
     except OSError as error:
+        if isinstance(error, FileNotFoundError):
+            require_no_study(path)
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     try:
         with stream, h5py.File(stream, "r") as file:
@@ -108,7 +112,8 @@ def _read(file: h5py.File, path: Path) -> Map:
         for key, (name, label, logarithmic) in described["axes"].items()
     }
     values = {name: _checked(file[name]) for name in described["values"]}
-    return Map(axes["x"], axes["y"], values, _checked(file["start"]), described["settings"])
+    start = _checked(file["start"])
+    return Map(axes["x"], axes["y"], values, start, described["settings"], described.get("study"))
 
 
 def _checked(dataset: h5py.Dataset) -> np.ndarray:

@@ -1,26 +1,27 @@
 """`fastnn.map`: how a trial ends, over a grid of two initial weights or parameters."""
 
-from contextlib import closing
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from fastnn.analysis.document import Location
-from fastnn.api import plan
+from fastnn.api import gather, plan
+from fastnn.engine.setup import is_shuffled
 from fastnn.errors import InputError, unknown
 from fastnn.experiment import Experiment
 from fastnn.experiment.options import MAX_TRIALS
 from fastnn.experiment.toml import SETTINGS
-from fastnn.outputs import checked_output, whole_file
-from fastnn.plots.style import FORMATS, picture_path, write_picture
-from fastnn.progress import ProgressBar, is_watched
+from fastnn.plots.style import FORMATS, picture_path, save_picture
+from fastnn.progress import is_watched
+from fastnn.store.differences import study_settings
+from fastnn.store.study import Study
 from fastnn.studies.map.axes import MapAxis, parse_axes
-from fastnn.studies.map.file import write_map
+from fastnn.studies.map.file import open_map, write_map
 from fastnn.studies.map.points import Points
 from fastnn.studies.map.result import Map, checked_show
 
-_FOR_SWEEPS = ("trials", "record", "record_what", "record_every", "resume")
+_FOR_SWEEPS = ("trials", "record", "record_what", "record_every")
 MAP_SETTINGS = [name for name in SETTINGS if name not in _FOR_SWEEPS]
 SIZE = 256
 
@@ -41,44 +42,53 @@ def map(
     An axis is `w3=-5..5`, `eta=0.01..100/log` or, with a count in place of `size`,
     `momentum=0..0.9/100`. All else is as in `trial` of `fastnn.sweep`, whose keywords apply; give
     arrays as a pair. `output` is an HDF5 file, and `picture` a PNG, SVG or PDF of `Map.plot(show)`.
+    With `resume=True`, a map that was cut short goes on from where it stopped.
 
         fastnn.map("xor", rule="bp", x="eta", y="momentum").plot()
     """
-    return make_map(problem, (x, y), size, trial, picture, show, settings, is_watched())
+    return make_map(problem, (x, y), size, trial, picture, show, settings, is_watched())[0]
 
 
 def make_map(
     problem: Any, axes: tuple[str, str], size: int, trial: int, picture: Location | None,
     show: str | None, settings: dict[str, Any], shows_progress: bool,
-) -> Map:  # fmt: skip
+) -> tuple[Map, list[Path]]:  # fmt: skip
+    """The map, and the files that were written."""
     for name in settings.keys() & set(_FOR_SWEEPS):
         raise unknown("option", name, ["x", "y", "size", "trial", "picture", "show", *MAP_SETTINGS])
-    output, overwrite = settings.get("output"), bool(settings.get("overwrite"))
-    if Path(str(output)).suffix.lower().lstrip(".") in FORMATS:
+    if Path(str(output := settings.get("output"))).suffix.lower().lstrip(".") in FORMATS:
         raise InputError(f"--output is the HDF5 file; for a picture write --picture {output}")
-    job = plan(problem, settings)
+    job = plan(*gather(problem, settings, is_sweep=False))
     experiment = job.experiment
     _check_start(experiment, trial)
     x, y = parse_axes(*axes, size, experiment.configuration(0))
     show = checked_show(show, str(experiment.options.goal))
-    if output is not None:
-        output = checked_output(output, overwrite)
-    if picture is not None:
-        picture_path(picture, overwrite)
+    pictures = [] if picture is None else [picture_path(picture, overwrite=True)]
+    points, shared = Points(experiment, x, y, trial), _settings(experiment, (x, y), trial)
+    own = {"rule": shared["rule"], "x": str(x), "y": str(y), "trial": int(trial)}
+    fixed = study_settings("map", experiment, **own)
 
-    points = Points(experiment, x, y, trial)
+    study, written = Study(fixed, job.output, job.resume, job.overwrite, pictures), []
     preface = f"mapping {len(points):,} trials: x {x}, y {y}"
-    with closing(ProgressBar(len(points), preface, shows_progress and not job.quiet)) as bar:
-        bar.advance_to(0)
-        start = points.start(job.execution)
-        values = points.run(start, job.execution, bar.advance_to)
-    found = Map(x, y, values, start, _settings(experiment, (x, y), trial) | {"source": job.source})
-    if output is not None:
-        with whole_file(output, overwrite) as draft:
-            write_map(found, draft)
-    if picture is not None:
-        write_picture(picture, overwrite, lambda: found.plot(show))
-    return found
+    with study.opened():
+        if job.output and study.is_over:
+            found = open_map(job.output)
+            study.require_same(found.study, "map")
+            pictures = [path for path in pictures if not path.exists()]
+        else:
+            with job.runner(len(points), preface, shows_progress) as runner:
+                runner.start(study.logged)
+                start = points.start(job.execution)
+                values = points.run(start, study, runner)
+            found = Map(x, y, values, start, shared | {"source": job.source}, fixed)
+            if job.output:
+                with study.writing(job.output) as draft:
+                    write_map(found, draft)
+                written.append(job.output)
+        for path in pictures:
+            with study.writing(path) as draft:
+                save_picture(found.plot(show), draft)
+    return found, written + pictures
 
 
 def _check_start(experiment: Experiment, trial: int) -> None:
@@ -97,7 +107,6 @@ def _settings(experiment: Experiment, axes: tuple[MapAxis, MapAxis], trial: int)
     options, configuration = experiment.options, experiment.configuration(0)
     batch, names = experiment.batches[0], [axis.name for axis in axes]
     params = {key: value for key, value in configuration.params.items() if key not in names}
-    shuffles = bool(batch.update.learn) and params.get("order", "shuffled") == "shuffled"
     settings = {
         "problem": experiment.dataset.name,
         "network": str(configuration.network),
@@ -113,7 +122,7 @@ def _settings(experiment: Experiment, axes: tuple[MapAxis, MapAxis], trial: int)
         "seed": options.seed,
         "trial": int(trial),
         "dtype": options.dtype,
-        "shuffles_differ": shuffles and any(axis.weight is not None for axis in axes),
+        "shuffles_differ": is_shuffled(batch) and any(axis.weight is not None for axis in axes),
         "plugin_digests": experiment.plugin_digests,
     }
     return {key: value for key, value in settings.items() if key not in names}

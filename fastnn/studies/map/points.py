@@ -1,7 +1,6 @@
 """A map's points as work for the engine, with no object or label for any one of them."""
 
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -10,11 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.array_types import Floats, Integers
-from fastnn.engine import Execution, run_work
+from fastnn.engine import Execution, Results
 from fastnn.engine.batch import PASS_NAMES, Batch, Recording, Work
 from fastnn.experiment import Experiment
+from fastnn.experiment.running import Runner
 from fastnn.network.initial import GIVEN
 from fastnn.rules.parameters import Number
+from fastnn.store.log import Rows
+from fastnn.store.study import Study
 from fastnn.studies.map.axes import MapAxis
 
 Selection = NDArray[np.bool_]
@@ -78,12 +80,11 @@ class Points:
     def start(self, execution: Execution) -> Floats:
         """The initial weights of the trial: those of a run of no epochs."""
         batch = replace(self._batch, stopping=replace(self._batch.stopping, max_epochs=0))
-        (block,) = run_work([_span(batch, self._trial, 1)], execution)
-        return block.weights[0].astype(np.float64)
+        blocks: list[Results] = []
+        Runner(execution).drain([_span(batch, self._trial, 1)], blocks.append)
+        return blocks[0].weights[0].astype(np.float64)
 
-    def run(
-        self, start: Floats, execution: Execution, progress: Callable[[int], None]
-    ) -> dict[str, NDArray[Any]]:
+    def run(self, start: Floats, study: Study, runner: Runner) -> dict[str, NDArray[Any]]:
         """Each result, with axes (y, x)."""
         types = {"passes": np.int64} | self._batch.value_types
         values = {
@@ -91,16 +92,15 @@ class Points:
             for name, kind in types.items()
             if name not in PASS_NAMES
         }
-        done = 0
+
+        def take(rows: Rows) -> None:
+            points = rows["trial" if len(self._weight_axes) == 2 else "config"]
+            passes = sum(rows[name] for name in PASS_NAMES)
+            for name, array in values.items():
+                array[points] = passes if name == "passes" else rows[name]
+
         for works in self._bands(start):
-            with closing(run_work(works, execution)) as blocks:
-                for block in blocks:
-                    points = block.trial if len(self._weight_axes) == 2 else block.config
-                    found = block.values | {"passes": sum(block.values[n] for n in PASS_NAMES)}
-                    for name, array in values.items():
-                        array[points] = found[name]
-                    done += len(block)
-                    progress(done)
+            study.run(runner, works, take)
         return {name: array.reshape(-1, len(self._axes[0])) for name, array in values.items()}
 
     def _bands(self, start: Floats) -> Iterator[list[Work]]:

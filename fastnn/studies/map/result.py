@@ -11,6 +11,7 @@ from fastnn.analysis.outcomes import error_name
 from fastnn.array_types import Floats
 from fastnn.engine import STATUS_NAMES
 from fastnn.errors import InputError, unknown
+from fastnn.store.header import StudySettings
 from fastnn.studies.map.axes import MapAxis
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ class Map(Document):
     """The initial weights, but for those that are axes."""
     settings: dict[str, Any]
     """What all points share, defaults included."""
+    study: StudySettings | None = None
+    """What `--resume` compares. The files of early releases have none."""
 
     @property
     def names(self) -> list[str]:

@@ -4,23 +4,24 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-from fastnn.api import SweepPlan, plan
-from fastnn.errors import FastnnError, InputError, Unsaved, unknown
+from fastnn.api import Plan, Sweep, gather, plan
+from fastnn.errors import FastnnError, InputError, Unsaved
 from fastnn.experiment import Experiment, SweepOptions
-from fastnn.experiment.toml import SETTINGS, is_experiment_file, read_experiment
-from fastnn.outputs import checked_output, user_path
+from fastnn.experiment.running import Runner
+from fastnn.outputs import checked_output
 from fastnn.progress import is_watched, tell
 from fastnn.rules.registry import rules_with
+from fastnn.store.differences import study_settings
+from fastnn.store.hdf5_read import Finished
 from fastnn.store.header import Header
-from fastnn.store.saving import require_space
+from fastnn.store.saving import Saver, require_space, resumed_header
 from fastnn.store.stored import require_memory
-from fastnn.store.unfinished import folder_of, has_begun
+from fastnn.store.study import Study
 from fastnn.studies.tune.criteria import criterion_for
 from fastnn.studies.tune.result import Tuning
-from fastnn.studies.tune.search import Tuner
+from fastnn.studies.tune.search import Found, Tuner
 from fastnn.studies.tune.space import Space
 
-TUNE_SETTINGS = [name for name in SETTINGS if name != "resume"]
 USUAL_RULES = ("bp", "adam", "rprop", "scg")
 LEAST_BUDGET, MOST_BUDGET = 1000, 10**12
 # The default budget is this many multiplications' worth of passes, within these bounds.
@@ -40,7 +41,8 @@ def tune(
     The problem and the other keywords are those of `fastnn.sweep`. In a `rule`, one value fixes a
     parameter, and `low..high` or a list says where to search. `criterion` is `passes` or `epochs`
     to a success, `success`, or the `validation` or `train` error. The winners are measured on
-    `trials` starts that the search never saw, and `output` keeps that sweep.
+    `trials` starts that the search never saw, and `output` keeps that sweep. With `resume=True`, a
+    contest that was cut short goes on from where it stopped.
 
         fastnn.tune("parity:4", rule=["bp:momentum=0.9", "adam:eta=0.01..10", "lm"])
     """
@@ -60,44 +62,68 @@ def contest(
         if show and not job.quiet:
             tell(line)
 
-    report(f"searching on {budget:,} passes a rule, for the best {judge.title}")
-    tuner = Tuner(experiment, judge, budget, job.execution, report)
-    searches = [(space, tuner.run(space)) for space in spaces]
-    winners = [space.at(found.setting) for space, found in searches]
-    trials = experiment.trials
-    if not has_trials:
-        # Rare failures decide a contest, so cheap trials get up to ten times a sweep's starts.
-        affordable = budget / max(found.passes_per_trial for _, found in searches)
-        trials *= min(max(int(affordable / trials), 1), 10)
-    experiment = experiment.with_rules(winners, trials)
-    job = replace(job, experiment=experiment)
-    try:
-        return Tuning(experiment, job.run(show), judge, budget, searches)
-    except FastnnError as error:
-        if job.output is None:
-            raise
-        cause = str(error).partition(";")[0]
-    in_memory = replace(job, output=None, quiet=True).run(show)
-    rules = " ".join(f"--rule {spec}" for spec in winners)
-    raise Unsaved.of(
-        Tuning(experiment, in_memory, judge, budget, searches),
-        f"{cause}; to keep the winners' trials, run `fastnn sweep` on this problem with {rules} "
-        f"--trials {trials}",
+    own = {"rule": " ".join(map(str, spaces)), "criterion": judge.name, "budget": budget}
+    study = Study(
+        study_settings("tuning", experiment, **own), job.output, job.resume, job.overwrite
     )
+    with study.opened():
+        if study.is_over:
+            found = _found_before(study, spaces)
+        else:
+            report(f"searching on {budget:,} passes a rule, for the best {judge.title}")
+            if study.logged:
+                report(f"resuming after {study.logged:,} trials")
+            tuner = Tuner(experiment, judge, budget, study, Runner(job.execution), report)
+            found = [tuner.run(space) for space in spaces]
+        searches = list(zip(spaces, found, strict=True))
+        trials = experiment.trials
+        if not has_trials:
+            # Rare failures decide a contest, so cheap trials get up to ten times a sweep's starts.
+            affordable = budget / max(each.passes_per_trial for each in found)
+            trials *= min(max(int(affordable / trials), 1), 10)
+        winners = experiment.with_rules(
+            [space.at(each.setting) for space, each in searches], trials
+        )
+        job = replace(job, experiment=winners)
+        try:
+            return Tuning(winners, _measure(job, study, found, show), judge, budget, searches)
+        except FastnnError as error:
+            if job.output is None or (study.is_over and isinstance(error, InputError)):
+                raise
+            in_memory = replace(job, output=None, quiet=True).run(show)
+            tuning = Tuning(winners, in_memory, judge, budget, searches)
+            raise Unsaved.of(tuning, str(error)) from None
 
 
-def _plan(problem: Any, settings: dict[str, Any]) -> tuple[SweepPlan, list[Space], bool]:
+def _measure(job: Plan, study: Study, found: list[Found], show: bool) -> Sweep:
+    """Sweep the winners. Their file keeps what the search found, and so replaces its log."""
+    workspace, experiment = study.workspace, job.experiment
+    if workspace is None:
+        return job.run(show)
+    costs = [[each.tried, each.spent, float(each.passes_per_trial)] for each in found]
+    header = replace(Header.of(experiment, job.source), study=study.settings | {"found": costs})
+    with workspace.reporting(), job.sweep_runner(header, show) as runner:
+        saver = Saver(workspace, runner)
+        (saver.resume if study.is_over else saver.follow)(experiment, header)
+    return Sweep.open(workspace.path, experiment.options.plugin)
+
+
+def _found_before(study: Study, spaces: list[Space]) -> list[Found]:
+    """From the winners' sweep, finished or not."""
+    assert study.workspace
+    header = resumed_header(study.workspace.path) or Finished(study.workspace.path).header
+    study.require_same(header.study, "sweep")
+    assert header.study
+    found = []
+    for config, (space, costs) in enumerate(zip(spaces, header.study["found"], strict=True)):
+        params = header.configurations.row(config, space.rule).params
+        found.append(Found({key: params[key] for key in space.free}, *costs))
+    return found
+
+
+def _plan(problem: Any, settings: dict[str, Any]) -> tuple[Plan, list[Space], bool]:
     """Check everything, so that no mistake waits for the end of the search."""
-    if "resume" in settings:
-        raise unknown("option", "resume", ["criterion", "budget", *TUNE_SETTINGS])
-    given = {name: value for name, value in settings.items() if value is not None}
-    experiment_file = problem if is_experiment_file(problem) else None
-    if experiment_file:
-        from_file = read_experiment(user_path(problem))
-        # The file's own output is its sweep, which the winners must not replace.
-        kept = from_file.keys() - {"output", "overwrite", "resume"}
-        given = {name: from_file[name] for name in kept} | given
-        problem = given.pop("problem")
+    problem, given = gather(problem, settings, is_sweep=False)
     typed = SweepOptions(rule=given.get("rule", ()), plugin=given.get("plugin", ()))
     rules = rules_with(typed.plugin)
     spaces = [Space.parse(spec, rules) for spec in typed.rule]
@@ -110,20 +136,17 @@ def _plan(problem: Any, settings: dict[str, Any]) -> tuple[SweepPlan, list[Space
         raise InputError("tune needs fresh starts; give --init as uniform:R, normal:SD or a name")
     if experiment.n_configs > sum(map(len, experiment.grid.rules)):
         raise InputError("tune ranks rules on one network; give one --hidden, --slope and --init")
-    if job.output:
-        checked_output(job.output, job.overwrite, [experiment_file])
-        if has_begun(folder_of(job.output)) and not job.overwrite:
-            raise InputError(f"{job.output} is an unfinished sweep; add --overwrite to replace it")
-    _require_room(job, spaces)
+    if not (job.resume and job.output and job.output.exists()):
+        _require_room(job, spaces)
     return job, spaces, "trials" in given
 
 
-def _require_room(job: SweepPlan, spaces: list[Space]) -> None:
+def _require_room(job: Plan, spaces: list[Space]) -> None:
     """For the winners' sweep, which is as large as a sweep of the contestants' defaults."""
     experiment = job.experiment.with_rules([space.at({}) for space in spaces])
     header = Header.of(experiment, job.source)
     if job.output:
-        require_space(header, job.output)
+        require_space(header, checked_output(job.output, overwrite=True))
     else:
         require_memory(header)
 

@@ -15,6 +15,7 @@ from fastnn.array_types import Floats
 from fastnn.engine.batch import PASS_NAMES, Stopping
 from fastnn.errors import InputError, unknown
 from fastnn.experiment import Experiment
+from fastnn.store.log import Rows
 
 TRIAL = np.dtype([("success", bool), ("epochs", float), ("passes", float), ("error", float)])
 Sample = NDArray[np.void]
@@ -128,7 +129,7 @@ class PartError:
         is_scaled = dataset.y.shape[1] > 1 and dataset.target_scaling.kind != "none"
         return "cross-entropy" if self._is_entropy else "scaled RMSE" if is_scaled else "RMSE"
 
-    def _of(self, values: Mapping[str, NDArray[Any]]) -> Floats:
+    def _of(self, values: Mapping[str, NDArray[Any]] | Rows) -> Floats:
         if self._is_entropy:
             return values[f"{self.part}_cross_entropy"]
         targets = self.experiment.batches[0].patterns.parts[self.part][1]
@@ -137,7 +138,7 @@ class PartError:
             scale if len(scale) == 1 else 1
         )
 
-    def trials(self, values: Mapping[str, NDArray[Any]]) -> Sample:
+    def trials(self, values: Mapping[str, NDArray[Any]] | Rows) -> Sample:
         """The engine's results as a criterion reads them. A diverged trial's error is infinite."""
         errors = self._of(values)
         trials = np.empty(len(errors), TRIAL)

@@ -6,16 +6,17 @@ smaller round, with new settings near them.
 """
 
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fastnn.array_types import Floats, Integers
-from fastnn.engine import Execution, run_work
 from fastnn.engine.batch import Recording, Work
 from fastnn.experiment import Experiment
 from fastnn.experiment.rule_specs import Params
+from fastnn.experiment.running import Runner
+from fastnn.store.log import Rows
+from fastnn.store.study import Study
 from fastnn.studies.tune.criteria import TRIAL, Criterion, PartError, Sample
 from fastnn.studies.tune.space import Space
 
@@ -42,7 +43,8 @@ class Tuner:
     experiment: Experiment
     criterion: Criterion
     budget: int
-    execution: Execution
+    study: Study
+    runner: Runner
     tell: Callable[[str], None]
 
     def run(self, space: Space) -> Found:
@@ -115,9 +117,11 @@ class Tuner:
         error = PartError(experiment, self.criterion.part or "train")
         offset = np.cumsum(count) - count - first
         trials = np.empty(count.sum(), TRIAL)
-        with closing(run_work(works, self.execution)) as blocks:
-            for block in blocks:
-                trials[offset[block.config] + block.trial] = error.trials(block.values)
+
+        def take(rows: Rows) -> None:
+            trials[offset[rows["config"]] + rows["trial"]] = error.trials(rows)
+
+        self.study.run(self.runner, works, take, needs_log=False)
         return trials
 
     def _within(self, trials: Sample, passes: int, is_first: bool) -> Sample:

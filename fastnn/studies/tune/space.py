@@ -9,7 +9,8 @@ import numpy as np
 
 from fastnn.array_types import Floats
 from fastnn.errors import InputError
-from fastnn.experiment.rule_specs import Params, RuleGrid, split_rule
+from fastnn.experiment.grids import texts
+from fastnn.experiment.rule_specs import Params, RuleGrid, rule_spec, split_rule
 from fastnn.rules.definition import Rule
 from fastnn.rules.parameters import Choice, Number
 
@@ -103,6 +104,16 @@ class Space:
             else:
                 free[key] = SearchRange(*values) if key in ranges else Listed(tuple(values))
         return cls(rule, fixed, free)
+
+    def __str__(self) -> str:
+        """As `tune --rule` takes it, with every digit."""
+        spans = {
+            key: ",".join(map(texts, span.values))
+            if isinstance(span, Listed)
+            else f"{texts(span.low)}..{texts(span.high)}"
+            for key, span in self.free.items()
+        }
+        return rule_spec(self.rule.name, spans | self.fixed)
 
     def setting(self, point: Floats) -> Params:
         return {

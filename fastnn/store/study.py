@@ -1,0 +1,152 @@
+"""Running a study, such as a map or a tuning, so that it can be resumed.
+
+A study is a program that asks for trials and reads their numbers. Its settings fix what it asks
+for, so resuming it is running it again, with the log answering until it runs out.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from fastnn.engine import Results
+from fastnn.engine.batch import Work
+from fastnn.errors import DiskFull, FastnnError
+from fastnn.experiment.running import Runner, after
+from fastnn.outputs import checked_output, put_in_place, whole_file
+from fastnn.store.differences import study_differences
+from fastnn.store.header import StudySettings
+from fastnn.store.log import Log, Rows, key_of, row_type, rows_of
+from fastnn.store.unfinished import (
+    DRAFT,
+    LOG,
+    STUDY,
+    begun_header,
+    begun_study,
+    has_begun,
+    study_bytes,
+)
+from fastnn.store.workspace import Workspace, disk_full
+
+
+class Study:
+    """Without an `output` nothing is kept, and the trials simply run.
+
+    `others` are any further files that the study will write.
+    """
+
+    def __init__(
+        self, settings: StudySettings, output: Path | None, resume: bool, overwrite: bool,
+        others: Sequence[Path] = (),
+    ) -> None:  # fmt: skip
+        self.settings = settings
+        self.workspace: Workspace | None = None
+        if output:
+            self.workspace = Workspace(checked_output(output, overwrite=True), settings["kind"])
+        self.is_over = False
+        """Whether an earlier run got beyond its trials, so that the output has the rest."""
+        self._resume, self._overwrite, self._others = resume, overwrite, others
+        self._log: Log | None = None
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        """Hold the output. The log goes once the block has ended well."""
+        workspace = self.workspace
+        if workspace is None:
+            self._check_others()
+            yield
+            return
+        with workspace.reporting(), workspace.held():
+            try:
+                with ExitStack() as files:
+                    if self._begin_or_continue(workspace):
+                        self._log = files.enter_context(closing(Log(workspace.folder / LOG)))
+                    yield
+            except FastnnError:
+                # A missing device, say, should leave nothing to tidy.
+                if self._log and self._log.is_empty and not has_begun(workspace.folder):
+                    workspace.clear()
+                raise
+            workspace.clear()
+
+    def _begin_or_continue(self, workspace: Workspace) -> bool:
+        """Whether there are trials to run, or to replay."""
+        folder, outputs = workspace.folder, [workspace.path, *self._others]
+        if self._resume and has_begun(folder):
+            self.require_same(begun_header(folder).study, "sweep")
+            self.is_over = True
+        elif self._resume and (folder / STUDY).exists():
+            self.require_same(begun_study(folder))
+            for path in outputs:
+                workspace.require_consent(path)
+        elif self._resume and workspace.path.exists():
+            self.is_over = True
+        else:
+            if not self._overwrite:
+                workspace.require_vacant()
+            self._check_others()
+            workspace.renew(outputs if self._overwrite else [])
+            (folder / DRAFT).write_bytes(study_bytes(self.settings))
+            put_in_place(folder / DRAFT, folder / STUDY)
+        return not self.is_over
+
+    def _check_others(self) -> None:
+        for path in self._others:
+            checked_output(path, self._overwrite)
+
+    def require_same(self, stored: StudySettings | None, otherwise: str = "") -> None:
+        """Refuse to go on from other settings. `otherwise` is the kind of a file that has none."""
+        assert self.workspace
+        self.workspace.require_own_kind(stored["kind"] if stored else otherwise)
+        self.workspace.require_no(study_differences(stored, self.settings))
+
+    @property
+    def logged(self) -> int:
+        """How many trials earlier runs finished."""
+        return self._log.trials if self._log else 0
+
+    def run(
+        self, runner: Runner, works: Sequence[Work], take: Callable[[Rows], None],
+        needs_log: bool = True,
+    ) -> None:  # fmt: skip
+        """Hand every trial of `works` to `take`, in order: first from the log, then as it ends.
+
+        A study whose answer is of use without a file sets `needs_log` to false, and so goes on
+        when the log can take no more.
+        """
+        dtype, key, skipped = row_type(works), key_of(works) if self._log else b"", 0
+        for rows in self._log.replay(key, dtype, sum(map(len, works))) if self._log else ():
+            take(rows)
+            skipped += len(rows)
+
+        def keep(block: Results) -> None:
+            rows = rows_of(block, dtype)
+            try:
+                if self._log:
+                    self._log.append(key, rows)
+            except OSError:
+                if needs_log:
+                    raise
+                self._log = None
+            take(rows)
+
+        runner.drain(after(works, skipped), keep)
+
+    @contextmanager
+    def writing(self, path: Path) -> Iterator[Path]:
+        """A draft that becomes the output, or one of the others, if all goes well."""
+        workspace = self.workspace
+        if workspace is None:
+            with whole_file(path, self._overwrite) as draft:
+                yield draft
+            return
+        workspace.require_consent(path)
+        # A draft in the folder is tidied away even after a kill. Other files may be on other disks.
+        inside = workspace.folder / DRAFT if path == workspace.path else None
+        try:
+            with whole_file(path, True, inside) as draft:
+                yield draft
+                # If a kill comes before the log has gone, the next run writes this file again.
+                workspace.allow(draft)
+        except DiskFull as error:
+            assert isinstance(error.__cause__, OSError)
+            raise disk_full(path, error.__cause__) from None
