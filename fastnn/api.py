@@ -16,17 +16,11 @@ from fastnn.data.options import SPLIT_OPTIONS
 from fastnn.engine import Execution
 from fastnn.errors import InputError, unknown
 from fastnn.experiment import Experiment, SweepOptions, prepare
+from fastnn.experiment.options import DATA_SETTINGS, EXECUTION_SETTINGS, SETTINGS, SWEEP_SETTINGS
 from fastnn.experiment.rule_specs import RuleGrid
 from fastnn.experiment.running import Runner, remaining
 from fastnn.experiment.starts import starts_files
-from fastnn.experiment.toml import (
-    DATA_SETTINGS,
-    EXECUTION_SETTINGS,
-    SETTINGS,
-    SWEEP_SETTINGS,
-    is_experiment_file,
-    read_experiment,
-)
+from fastnn.experiment.toml import is_experiment_file, read_experiment
 from fastnn.outputs import output_path, user_path
 from fastnn.progress import ProgressBar, describe, is_watched
 from fastnn.store.header import Header
@@ -201,7 +195,7 @@ def _output(given: dict[str, Any], inputs: list[Any]) -> Path | None:
 
 
 def _source(problem: Any, data: DataOptions, options: SweepOptions) -> dict[str, Any]:
-    """What an experiment file needs beyond the resolved options. Arrays have no name to keep."""
+    """The data's options and the input files' names, for `to_toml`. Arrays are left out."""
     kept: dict[str, Any] = {}
     for name, value in {"problem": problem, **vars(data)}.items():
         if name in ("problem", "validation", "test"):

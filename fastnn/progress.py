@@ -5,6 +5,7 @@ import sys
 import time
 from typing import Any, TextIO
 
+from fastnn.experiment.options import stopping_text
 from fastnn.store.header import Header
 from fastnn.wording import worded
 
@@ -82,11 +83,6 @@ def describe(header: Header) -> str:
     data, options, columns = header.dataset, header.options, header.columns
     network = header.networks[0]
     hidden = f"{network.activation} units, " if any(n.hidden for n in header.networks) else ""
-    stops = [f"goal {options.goal}", f"at most {options.max_epochs:,} epochs"]
-    if options.max_passes:
-        stops.append(f"{options.max_passes:,} passes")
-    if header.validates:
-        stops.append(f"patience {_listed(columns['patience'])}")
     starts = f"seed {options.seed}" if header.starts is None else header.starts_file or "an array"
     lines = {
         "data": str(data),
@@ -96,7 +92,7 @@ def describe(header: Header) -> str:
         "network": f"{_listed(header.networks)}; {hidden}{network.output_activation} output; "
         f"slope {_listed(columns['slope'])}; init {_listed(columns['init'])}",
         "rules": _listed(columns["rule_spec"], "\n         "),
-        "stop": ", ".join(stops),
+        "stop": stopping_text(vars(options), columns.get("patience", ())),
         "trials": f"{header.trials:,} from {starts}, in {options.dtype}"
         + (f", for each of {header.n_configs:,} configurations" if header.n_configs > 1 else ""),
     }

@@ -1,10 +1,9 @@
 """Two configurations of a sweep, trial by trial."""
 
-import math
 from dataclasses import asdict
 from typing import Any
 
-from fastnn.analysis.document import MISSING, Block, Document, TextTable, counted, figures
+from fastnn.analysis.document import MISSING, Block, Document, TextTable, counted, figures, for_json
 from fastnn.analysis.outcomes import (
     cost_to_goal,
     error_name,
@@ -14,7 +13,7 @@ from fastnn.analysis.outcomes import (
     require_trials,
 )
 from fastnn.analysis.paired import Paired, paired
-from fastnn.analysis.summary_tables import progress, settings_table
+from fastnn.analysis.summary_tables import settings_table, unfinished_note
 from fastnn.array_types import Floats
 from fastnn.errors import InputError
 from fastnn.store import SweepData
@@ -51,10 +50,7 @@ class Comparison(Document):
             "labels": self.sweep.configs["label"][self.configs].tolist(),
             "pairs": self.pairs,
             "shares_starts": self.shares_starts,
-        } | {
-            measure: {key: v if math.isfinite(v) else None for key, v in asdict(result).items()}
-            for measure, result in self.measures.items()
-        }
+        } | {measure: for_json(asdict(result)) for measure, result in self.measures.items()}
 
     def blocks(self) -> list[Block]:
         a, b = self.sweep.configs["label"][self.configs]
@@ -77,7 +73,7 @@ class Comparison(Document):
         return [
             f"A: {a}",
             f"B: {b}",
-            *progress(self.sweep),
+            *unfinished_note(self.sweep),
             TextTable(title, columns, ("lower is better",)),
             "The advantage is (A wins - B wins) / pairs. A failure loses to any success.",
             settings_table(self.sweep, self.configs),

@@ -14,7 +14,10 @@ NEGLIGIBLE = 1e-6
 """An eigenvalue counts as 0 below this, or below this share of the largest."""
 
 STILL = 1e-3
-"""The longest gradient at a stationary point: this share of a loss up to 1, then far less."""
+"""A point is stationary if its gradient is below this share of its loss.
+
+A loss from 1 to 1000 counts as 1, and a larger one as a thousandth of itself.
+"""
 _NO_LOSS = 1e-10
 
 

@@ -32,6 +32,12 @@ class TextTable:
     columns: Mapping[str, Sequence[str]]
     words: tuple[str, ...] = ()
 
+    @classmethod
+    def of_rows(
+        cls, title: str, rows: Sequence[Mapping[str, str]], words: tuple[str, ...] = ()
+    ) -> "TextTable":
+        return cls(title, {name: [row[name] for row in rows] for name in rows[0]}, words)
+
     @property
     def rows(self) -> list[tuple[str, ...]]:
         return list(zip(*self.columns.values(), strict=True))
@@ -112,6 +118,14 @@ def _templates() -> Any:
 
     loader = jinja2.PackageLoader("fastnn.analysis")
     return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+
+
+def for_json(values: Mapping[str, Any]) -> dict[str, Any]:
+    """With `None` for a number that is undefined or infinite."""
+    return {
+        name: None if isinstance(value, float) and not math.isfinite(value) else value
+        for name, value in values.items()
+    }
 
 
 def one_line(text: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastnn.analysis.baseline import least_squares, linear_discriminant
-from fastnn.analysis.outcomes import DIVERGED, blocks, leaders
+from fastnn.analysis.outcomes import DIVERGED, leaders, pieces, rmse, rmse_name
 from fastnn.analysis.statistics import ratio
 from fastnn.array_types import Floats, Integers
 from fastnn.data import Part
@@ -31,7 +31,7 @@ class Fit:
 
     @cached_property
     def parts(self) -> list[Part]:
-        """Those that have rows, the fairest measure of a fit first."""
+        """The parts that have rows: test, validation and training, in that order."""
         return [part for part in reversed(Part) if self.sweep.dataset.count(part)]
 
     @property
@@ -40,10 +40,8 @@ class Fit:
 
     @property
     def measure(self) -> str:
-        """What `best` and `median` hold. Several targets have no common unit but the scaled one."""
-        if self.classifies:
-            return "accuracy"
-        return "rmse" if self.sweep.dataset.y.shape[1] == 1 else "scaled_rmse"
+        """What `best` and `median` hold."""
+        return "accuracy" if self.classifies else rmse_name(self.sweep.dataset)
 
     @cached_property
     def _leaders(self) -> NDArray[np.void]:
@@ -82,7 +80,7 @@ class Fit:
         for part in self.parts:
             found[part] = best, median = np.full((2, sweep.n_configs), np.nan)
             name = f"{part.name.lower()}_{'accuracy' if self.classifies else 'sse'}"
-            readers = [blocks(sweep, what, whole_rows=True) for what in ("status", name)]
+            readers = [pieces(sweep, what, whole_rows=True) for what in ("status", name)]
             for (configs, status), (_, values) in zip(*readers, strict=True):
                 rows, done = np.arange(len(values)), sweep.done[configs]
                 chosen = self.best_trials[configs]
@@ -94,11 +92,7 @@ class Fit:
         return found
 
     def _as_measure(self, part: Part, stored: Floats) -> Floats:
-        if self.classifies:
-            return stored
-        data = self.sweep.dataset
-        rmse = np.sqrt(stored / (data.count(part) * data.y.shape[1]))
-        return rmse * data.target_scaling.scale[0] if self.measure == "rmse" else rmse
+        return stored if self.classifies else rmse(self.sweep.dataset, part, stored)
 
     def best(self, part: Part) -> Floats:
         return self._as_measure(part, self._stored[part][0])
@@ -111,8 +105,7 @@ class Fit:
         from fastnn.network.arrays import forward
 
         sweep = self.sweep
-        network = sweep.networks[sweep.configs["network"][config]]
-        weights = sweep.final_weights(config, trial)
+        network, weights = sweep.network_of(config), sweep.final_weights(config, trial)
         slope = sweep.configs["slope"][config]
         return self._coverage.settled(forward(network, weights, sweep.dataset.x, slope))
 
@@ -164,7 +157,7 @@ class Fit:
 
     @cached_property
     def _best_class_scores(self) -> dict[Part, Scores]:
-        """Of each configuration's best trial. Those of one network run side by side."""
+        """The scores of each configuration's best trial, found a network at a time."""
         from fastnn.network.arrays import forward
 
         sweep, count = self.sweep, self.sweep.n_configs
@@ -190,7 +183,7 @@ class Fit:
 
     @cached_property
     def scores(self) -> dict[Part, Scores]:
-        """The winner's. The stored errors hold all that is needed for one target that varies."""
+        """The winner's scores. For one target that varies, the stored errors are enough."""
         winner = [self.winner[0]]
         if self.classifies:
             best = self._best_class_scores

@@ -32,7 +32,7 @@ def objective_of(sweep: SweepData, config: int, part: Part = Part.TRAIN) -> Obje
     """With the decay that trials begin with."""
     columns = sweep.configs
     decay = float(np.nan_to_num(columns["decay"][config])) if "decay" in columns else 0.0
-    network = sweep.networks[columns["network"][config]]
+    network = sweep.network_of(config)
     return Objective(network, *sweep.dataset.rows(part), float(columns["slope"][config]), decay)
 
 
@@ -69,7 +69,7 @@ def walk_of(sweep: SweepData, config: int, trial: int) -> Walk:
 
 
 def _may_adapt_decay(sweep: SweepData, config: int, trial: int) -> bool:
-    """A plug-in may, but is not asked for where the file holds the trial's weights."""
+    """Any plug-in may. Finding out needs its code, so a recorded trial is taken not to."""
     if sweep.configs["rule"][config] in sweep.plugin_digests:
         return not sweep.holds_trajectory(trial, weights=True, every=1)
     return "regularization" in sweep.configs and sweep.configs["regularization"][config] == "bayes"
@@ -115,7 +115,7 @@ class Inspection(Document):
         walk = self.walks[position]
         if epoch is None:
             epoch = int(min(walk.epochs[walk.stillest] + 1, walk.epochs[-1]))
-        # The replay of a sweep by other code would be another trial's: this refuses it.
+        # This raises an error if the trial no longer replays to its stored result.
         self.sweep.trajectory(self.configs[position], self.trial, every=10**15)
         search = search_at(self.sweep.replayable(self.configs[position]), 0, self.trial, epoch)
         side = -1.0 if search.step < 0 else 1.0
@@ -155,7 +155,6 @@ class Inspection(Document):
             {"#": str(config), "configuration": walk.label} | _findings(walk)
             for config, walk in zip(self.configs, self.walks, strict=True)
         ]
-        columns = {name: [row[name] for row in rows] for name in rows[0]}
         notes = [
             "The Hessian is taken where the gradient is shortest: on the plateau, if there is one."
         ]
@@ -163,7 +162,7 @@ class Inspection(Document):
             notes.append(f"It is not computed above {MOST_WEIGHTS:,} weights.")
         if not share_starts(self.sweep, self.configs):
             notes.append("Networks or initialisers differ, so the initial weights do too.")
-        table = TextTable(self.title, columns, ("configuration", "ended", "shape"))
+        table = TextTable.of_rows(self.title, rows, ("configuration", "ended", "shape"))
         return [table, *notes, settings_table(self.sweep, self.configs)]
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fastnn.analysis.statistics import Tally
 from fastnn.array_types import Floats, Integers
+from fastnn.data import Dataset, Part
 from fastnn.engine.batch import PASS_NAMES
 from fastnn.engine.results import STATUS_NAMES
 from fastnn.errors import InputError, unknown
@@ -38,12 +39,23 @@ def error_name(value_names: Collection[str]) -> str:
     return f"{part}_{'cross_entropy' if 'train_cross_entropy' in value_names else 'sse'}"
 
 
-def blocks(
+def rmse_name(data: Dataset) -> str:
+    """Several targets have no unit in common but the scaled one."""
+    return "rmse" if data.y.shape[1] == 1 else "scaled_rmse"
+
+
+def rmse(data: Dataset, part: Part, sse: Floats) -> Floats:
+    """From the stored SSE of a part. It is in the user's units if there is one target."""
+    scaled = np.sqrt(sse / (data.count(part) * data.y.shape[1]))
+    return scaled * data.target_scaling.scale[0] if rmse_name(data) == "rmse" else scaled
+
+
+def pieces(
     sweep: SweepData, name: str, whole_rows: bool = False
 ) -> Iterator[tuple[slice, NDArray[Any]]]:
-    """One value as (configurations, trials) blocks, with long rows cut unless `whole_rows`.
+    """One value as (configurations, trials) pieces, with long rows cut unless `whole_rows`.
 
-    The blocks are the same for every name, and may hold unfinished trials.
+    The pieces are the same for every name, and may hold unfinished trials.
     """
     if sweep.n_configs > _FEW_CONFIGS and sweep.n_configs * sweep.trials <= _LARGEST_GRID:
         grid = sweep.values(name)
@@ -74,7 +86,7 @@ class Outcomes:
         count, kinds = sweep.n_configs, len(STATUS_NAMES)
         statuses = np.zeros((count, kinds), np.int64)
         by_epochs, by_passes = ([Tally.of([], [], 0, count)] for _ in range(2))
-        readers = [blocks(sweep, name) for name in ("status", "epochs", *PASS_NAMES)]
+        readers = [pieces(sweep, name) for name in ("status", "epochs", *PASS_NAMES)]
         for (configs, status), *costs in zip(*readers, strict=True):
             finished = status > 0
             row = np.nonzero(finished)[0]
@@ -106,7 +118,7 @@ def leaders(sweep: SweepData, each: int = 1) -> NDArray[np.void]:
     """
     found = [np.empty(0, _RANKED)]
     names = ("status", error_name(sweep.value_names))
-    readers = [blocks(sweep, name, whole_rows=True) for name in names]
+    readers = [pieces(sweep, name, whole_rows=True) for name in names]
     for (configs, status), (_, stored) in zip(*readers, strict=True):
         errors = usable_errors(status, stored)
         order = errors.argmin(1, keepdims=True) if each == 1 else errors.argsort(1, kind="stable")

@@ -24,7 +24,7 @@ def find_minima(losses: Floats) -> list[int]:
     from scipy.signal import find_peaks
 
     ceiling = np.finfo(np.float64).max / 4
-    # A wall before the start lets the valley that the start lies in count.
+    # A very high point is put first, so that a minimum at the start itself is found.
     heights = np.concatenate([[ceiling], np.fmin(losses, ceiling)])
     peaks, _ = find_peaks(-heights, prominence=PROMINENCE * losses[0])
     return [int(peak) - 1 for peak in peaks]

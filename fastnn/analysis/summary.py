@@ -2,7 +2,6 @@
 
 import csv
 import json
-import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, TextIO
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.analysis import summary_tables
-from fastnn.analysis.document import Block, Document
+from fastnn.analysis.document import Block, Document, for_json
 from fastnn.analysis.fit import Fit
 from fastnn.analysis.outcomes import CONVERGED, Outcomes, has_goal, is_fit
 from fastnn.analysis.statistics import ratio
@@ -75,11 +74,7 @@ class Summary(Document):
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """One dictionary a configuration, as in JSON: what is undefined or infinite is None."""
-        for row in self._rows():
-            yield {
-                name: None if isinstance(value, float) and math.isinf(value) else value
-                for name, value in zip(self.columns, row, strict=True)
-            }
+        return (for_json(dict(zip(self.columns, row, strict=True))) for row in self._rows())
 
     def _rows(self) -> Iterator[tuple[Any, ...]]:
         chosen = np.arange(self.sweep.n_configs) if self.top is None else self.ranking[: self.top]

@@ -12,6 +12,7 @@ from fastnn.analysis.outcomes import CONVERGED, error_name, has_goal
 from fastnn.array_types import Integers
 from fastnn.data import Part
 from fastnn.engine.results import STATUS_NAMES
+from fastnn.experiment.options import stopping_text
 from fastnn.store import SweepData
 from fastnn.wording import worded
 
@@ -45,7 +46,7 @@ def blocks(
     found: list[Block] = []
     if sweep.done.any():
         found += _headlines(fit) if fit else [_heading(sweep)]
-    found += progress(sweep)
+    found += unfinished_note(sweep)
     if len(shown) < sweep.n_configs:
         basis = error_words(sweep) if fit else "passes per success"
         more = worded("--top N or --format csv", python="fastnn.summarize(sweep, top=N)")
@@ -63,7 +64,7 @@ def blocks(
     return [*found, settings_table(sweep, shown), *_setup(sweep)]
 
 
-def progress(sweep: SweepData) -> list[str]:
+def unfinished_note(sweep: SweepData) -> list[str]:
     """A sentence on an unfinished sweep; none on a finished one."""
     if sweep.is_complete:
         return []
@@ -144,9 +145,7 @@ def _winner_table(fit: Fit) -> TextTable:
         f"The best of {counted(int(sweep.done.sum()), 'trial')} by {error_words(sweep)}: "
         f"trial {trial} of configuration {config}"
     )
-    return TextTable(
-        title, {key: [row[key] for row in rows] for key in rows[0]}, ("target", "rows")
-    )
+    return TextTable.of_rows(title, rows, ("target", "rows"))
 
 
 def _fit_table(fit: Fit, rows: _Rows) -> TextTable:
@@ -223,15 +222,11 @@ def _setup(sweep: SweepData) -> list[str]:
     data, options = sweep.dataset, sweep.options
     parts = ", ".join(f"{data.count(p):,} {part_name(p)}" for p in Part if data.count(p))
     dropped = f" ({data.dropped_rows:,} more dropped)" if data.dropped_rows else ""
-    limits = [f"at most {options.max_epochs:,} epochs"]
-    if options.max_passes:
-        limits.append(f"{options.max_passes:,} passes")
-    if "patience" in sweep.configs:
-        limits.append(f"patience {' or '.join(map(str, np.unique(sweep.configs['patience'])))}")
+    stopping = stopping_text(vars(options), sweep.configs.get("patience", ()))
     hidden = f"{options.activation} hidden units, " if sweep.configs["hidden_units"].any() else ""
     return [
         f"Data: {data.name}, {parts} rows{dropped}; input scaling {data.input_scaling.kind}, "
         f"target scaling {data.target_scaling.kind}.",
-        f"Trials: {hidden}{options.output_activation} output; goal {options.goal}, "
-        f"{', '.join(limits)}; seed {options.seed}; {options.dtype}.",
+        f"Trials: {hidden}{options.output_activation} output; {stopping}; "
+        f"seed {options.seed}; {options.dtype}.",
     ]

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 import click
 
-from fastnn.experiment.toml import SETTINGS
+from fastnn.experiment.options import SETTINGS
 from fastnn.outputs import checked_output, output_path, whole_file
 from fastnn.wording import flag
 

@@ -42,7 +42,7 @@ def is_typed(context: click.Context, name: str) -> bool:
 
 
 def _has_replaced(output: Path) -> bool:
-    from fastnn.store.unfinished import OVERWRITES, folder_of, unfinished_kind
+    from fastnn.store.workspace import OVERWRITES, folder_of, unfinished_kind
 
     folder = folder_of(output)
     return bool(unfinished_kind(folder)) and (folder / OVERWRITES).exists()

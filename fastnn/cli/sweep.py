@@ -7,7 +7,7 @@ import click
 from fastnn.api import Plan, plan
 from fastnn.cli.common import setting_options
 from fastnn.cli.resuming import offer_resume
-from fastnn.experiment.toml import SETTINGS
+from fastnn.experiment.options import SETTINGS
 
 
 @click.command("sweep")

@@ -8,7 +8,7 @@ import click
 from fastnn.cli.common import Count, setting_options
 from fastnn.cli.resuming import offer_resume
 from fastnn.errors import Unsaved
-from fastnn.experiment.toml import SETTINGS
+from fastnn.experiment.options import SETTINGS
 from fastnn.studies.tune.contest import USUAL_RULES, contest
 from fastnn.studies.tune.criteria import CRITERIA
 

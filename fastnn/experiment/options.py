@@ -1,9 +1,14 @@
 """What a user can say about a sweep. The command line and the TOML keys are made from this."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastnn.data import DataOptions
 from fastnn.engine.batch import NO_LIMIT
 from fastnn.errors import InputError, unknown
 from fastnn.experiment.grids import as_typed, is_list, list_text, quoted, whole_number
@@ -105,6 +110,50 @@ class SweepOptions:
         record = "all" if self.recorded == NO_LIMIT else str(self.recorded)
         hidden, slope = list_text(self.hidden), list_text(self.slope)
         return replace(self, hidden=hidden, slope=slope, record=record)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One option of `fastnn sweep`, keyword of `fastnn.sweep` and key of an experiment file."""
+
+    kind: type
+    """`str`, `int`, `bool`, or `tuple` where several values can be given."""
+    default: Any
+    help: str
+
+
+def _settings(options: type) -> dict[str, Setting]:
+    kinds: dict[Any, type] = {object: str, str | None: str, int | None: int, tuple[str, ...]: tuple}
+    kinds |= {kind: kind for kind in (str, int, bool)}
+    return {
+        field.name: Setting(kinds[field.type], field.default, field.metadata["help"])
+        for field in fields(options)
+    }
+
+
+SWEEP_SETTINGS = _settings(SweepOptions)
+DATA_SETTINGS = _settings(DataOptions)
+EXECUTION_SETTINGS = {
+    "threads": Setting(int, None, "Threads to run on. Default: every processor."),
+    "device": Setting(str, "cpu", "cpu or cuda."),
+    "scheduler": Setting(str, None, "Address of a Dask scheduler to run on."),
+}
+OUTPUT_SETTINGS = {
+    "output": Setting(str, None, "HDF5 file to write. Default: none; only the table is kept."),
+    "resume": Setting(bool, False, "Go on with the output's sweep, or add --trials to it."),
+    "overwrite": Setting(bool, False, "Replace the output, once the new sweep is whole."),
+    "quiet": Setting(bool, False, "Show neither the settings nor the progress."),
+}
+SETTINGS = SWEEP_SETTINGS | DATA_SETTINGS | EXECUTION_SETTINGS | OUTPUT_SETTINGS
+
+
+def stopping_text(options: Mapping[str, Any], patience: ArrayLike = ()) -> str:
+    """When trials end, as every heading and caption says it. `patience` is by configuration."""
+    text = f"goal {options['goal']}, at most {options['max_epochs']:,} epochs"
+    if options["max_passes"]:
+        text += f" and {options['max_passes']:,} passes"
+    waits = " or ".join(map(str, np.unique(patience)))
+    return f"{text}, patience {waits}" if waits else text
 
 
 def _count(name: str, value: Any) -> int:

@@ -1,51 +1,18 @@
-"""The settings of a sweep by name, and experiment files that hold them."""
+"""Experiment files: a sweep's problem and settings, in TOML."""
 
 import os
 import tomllib
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fastnn.data import DataOptions, is_builtin
+from fastnn.data import is_builtin
 from fastnn.errors import InputError, unknown
-from fastnn.experiment.options import SweepOptions
+from fastnn.experiment.options import SETTINGS, SWEEP_SETTINGS, SweepOptions
 
 MAX_BYTES = 64 << 20
 
 
-@dataclass(frozen=True)
-class Setting:
-    """One option of `fastnn sweep`, keyword of `fastnn.sweep` and key of an experiment file."""
-
-    kind: type
-    """`str`, `int`, `bool`, or `tuple` where several values can be given."""
-    default: Any
-    help: str
-
-
-def _settings(options: type) -> dict[str, Setting]:
-    kinds: dict[Any, type] = {object: str, str | None: str, int | None: int, tuple[str, ...]: tuple}
-    kinds |= {kind: kind for kind in (str, int, bool)}
-    return {
-        field.name: Setting(kinds[field.type], field.default, field.metadata["help"])
-        for field in fields(options)
-    }
-
-
-SWEEP_SETTINGS = _settings(SweepOptions)
-DATA_SETTINGS = _settings(DataOptions)
-EXECUTION_SETTINGS = {
-    "threads": Setting(int, None, "Threads to run on. Default: every processor."),
-    "device": Setting(str, "cpu", "cpu or cuda."),
-    "scheduler": Setting(str, None, "Address of a Dask scheduler to run on."),
-}
-OUTPUT_SETTINGS = {
-    "output": Setting(str, None, "HDF5 file to write. Default: none; only the table is kept."),
-    "resume": Setting(bool, False, "Go on with the output's sweep, or add --trials to it."),
-    "overwrite": Setting(bool, False, "Replace the output, once the new sweep is whole."),
-    "quiet": Setting(bool, False, "Show neither the settings nor the progress."),
-}
-SETTINGS = SWEEP_SETTINGS | DATA_SETTINGS | EXECUTION_SETTINGS | OUTPUT_SETTINGS
 _PATHS = ("problem", "validation", "test", "plugin", "init", "output")
 _EXPECTED = {str: "text in quotes", int: "a whole number", bool: "true or false"}
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastnn.analysis.summary import Summary
-from fastnn.analysis.summary_tables import progress
+from fastnn.analysis.summary_tables import unfinished_note
 from fastnn.plots.style import COLOURS, GREY, Chart, add_legend, line_style, literal
 from fastnn.store import SweepData
 
@@ -48,7 +48,9 @@ def config_key(summary: Summary, configs: Sequence[int]) -> Key:
 
 def finish(figure: Chart, sweep: SweepData, subject: str, key: Key | None = None) -> Chart:
     """Add the title, which says so if the sweep is unfinished, and the legend."""
-    figure.suptitle("\n".join([f"{literal(sweep.dataset.name, 30)}: {subject}", *progress(sweep)]))
+    figure.suptitle(
+        "\n".join([f"{literal(sweep.dataset.name, 30)}: {subject}", *unfinished_note(sweep)])
+    )
     if key:
         add_legend(figure, key.legend)
     return figure

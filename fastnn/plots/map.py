@@ -58,7 +58,7 @@ def draw_map(
         scale = ScalarMappable(_norm(numbers), matplotlib.colormaps[COLOURMAP])
         pixels[shaded[drawn]] = scale.to_rgba(np.maximum(numbers, scale.get_clim()[0]), bytes=True)
         _add_bar(axes, scale, label, is_cut=numbers.max() > scale.norm.vmax)
-    # An image is linear, so it is pinned to the frame and the frame takes the scales.
+    # imshow cannot follow a log scale, so the image fills the frame and the axes label it.
     axes.imshow(
         pixels, origin="lower", extent=(0, 1, 0, 1), aspect="auto", transform=axes.transAxes
     )

@@ -1,4 +1,4 @@
-"""Pages of tables and figures, each one HTML file that needs no other."""
+"""Reports of tables and figures, each one HTML file that needs no other."""
 
 from collections.abc import Sequence
 
@@ -49,7 +49,7 @@ def _figures(summary: Summary) -> list[Block]:
 
 
 def _one_trial(summary: Summary, leaders: list[int]) -> list[Block]:
-    """A fit's best trial; else, among the leaders on the best network, the weakest one's worst."""
+    """A fit's best trial. Otherwise, the worst trial of the last leader on the best network."""
     sweep = summary.sweep
     if summary.fit:
         trial, configs = "best", leaders[:1]
@@ -66,7 +66,7 @@ def _one_trial(summary: Summary, leaders: list[int]) -> list[Block]:
 
 
 def _without(what: str, error: FastnnError) -> str:
-    """A trial that cannot be replayed costs the page a part. Damage must not pass so quietly."""
+    """A report leaves out what cannot be replayed, and says why. A damaged file is an error."""
     if isinstance(error, DamagedFile):
         raise error
     return f"No {what}: {error}."

@@ -37,7 +37,7 @@ def success_panel(summary: Summary) -> Panel:
 def _usual_panels(summary: Summary) -> list[Panel]:
     panels = []
     if fit := summary.fit:
-        # Choosing a setting from this figure must not spend the test rows.
+        # A setting chosen by its test error would make that error look too good.
         part = next(part for part in fit.parts if part_name(part) != "test")
         name = f"{part_name(part)} {MEASURE_NAMES[fit.measure]}"
         panels += [

@@ -88,7 +88,7 @@ def _spaced(points: np.ndarray) -> np.ndarray:
 
 
 class _Heights:
-    """One scale for the surface and the paths: logarithmic where the walls dwarf the paths."""
+    """One scale for the surface and the paths. It is logarithmic if the surface rises far."""
 
     def __init__(self, walks: Sequence[Walk], surface: Surface) -> None:
         own = np.concatenate([walk.loss[walk.drawable] for walk in walks])

@@ -104,7 +104,7 @@ def draw_section(axes: Axes, section: Section, whose: str, position: int = 0) ->
         axes.plot(section.step, section.step_loss, "o", color=COLOURS[4], mec="k", label="step")
     start, lowest = losses[0], np.fmin.reduce(losses)
     if np.fmax.reduce(losses) > 10 * start:
-        # An unbounded output's walls would flatten every dip.
+        # With an unbounded output, the far end of the line is so high that it would hide dips.
         depth = max(start - lowest, PROMINENCE * start)
         axes.set_ylim(lowest - 0.2 * depth, losses[[0, *minima]].max() + 2 * depth)
     axes.set(xscale="log", xlabel="distance along the search direction", ylabel="loss")

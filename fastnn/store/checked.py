@@ -1,4 +1,4 @@
-"""Reading rows so that no number is returned before its checksum has held."""
+"""Reading rows from a file. Each checksum is verified before its rows are returned."""
 
 import zlib
 from abc import abstractmethod

@@ -145,7 +145,7 @@ def _data_differences(old: Dataset, new: Dataset) -> Iterator[str]:
 
 
 def _same_names(old: tuple[Column, ...], new: tuple[Column, ...]) -> bool:
-    """Categories that were numbers may since be spelt as the table spells them."""
+    """Numeric categories are compared by value, since older files spell them in another way."""
 
     def names(column: Column, by_value: bool) -> list[object]:
         labels = [(label_key(label), label_value(label)) for label in column.categories]

@@ -128,5 +128,5 @@ def _weight_names(sweep: SweepData, configs: Sequence[int]) -> list[str]:
 
 
 def _weights(sweep: SweepData, config: int, rows: np.ndarray, names: list[str]) -> pd.DataFrame:
-    own = _names(sweep.networks[sweep.configs["network"][config]])
+    own = _names(sweep.network_of(config))
     return pd.DataFrame(rows, columns=own).reindex(columns=names).astype(rows.dtype)

@@ -22,6 +22,7 @@ from fastnn.store.checked import EXTENT, Checked, Extents
 from fastnn.store.files import Cursor, DamagedFile, Disk
 from fastnn.store.header import Header
 from fastnn.store.layout import FORMAT_VERSION
+from fastnn.store.netcdf import require_version
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _SUPERBLOCK_BYTES = 48
@@ -67,7 +68,7 @@ class Finished(Checked):
             if dataset.ndim == rows.ndim:
                 dataset.read_direct(rows, np.s_[start:stop])
                 return rows
-            # A run of trials is the end of one configuration, whole ones, and the start of one.
+            # The rows may begin and end partway through a configuration, with whole ones between.
             trials, at = dataset.shape[1], start
             while at < stop:
                 config, trial = divmod(at, trials)
@@ -134,12 +135,7 @@ def _description(file: h5py.File, path: Path) -> dict[str, Any]:
             f"{path} is an HDF5 file from another program, not a fastnn sweep; "
             "give the file that `sweep -o` wrote"
         )
-    version = int(np.asarray(file.attrs["format_version"]).item())
-    if version > FORMAT_VERSION:
-        raise DamagedFile(
-            f"{path} has format_version {version}, which is newer than this fastnn reads "
-            f"({FORMAT_VERSION}); upgrade fastnn"
-        )
+    require_version(file, path, FORMAT_VERSION)
     if "map" in names:
         raise InputError(
             f"{path} is a map, not a sweep; draw it with `fastnn map {path}`, or read it with "
@@ -187,7 +183,7 @@ def _dataset(file: h5py.File, described: dict[str, Any]) -> Dataset:
 
 
 def _column(described: dict[str, Any], side: str) -> Column:
-    """Format 1 kept no types. It told numbers apart by value, so its labels show theirs."""
+    """Format 1 stored no types, so a target's type is worked out from its labels."""
     labels = described["categories"]
     value_type = described.get("value_type") or (
         "number" if side == "input" else type_by_values(labels or ["0", "1"], "number")

@@ -1,13 +1,11 @@
 """The HDF5 structure of a sweep file, made in memory with holes for the large arrays.
 
 Those arrays are contiguous and are allocated before all else, so their offsets are known from the
-start. Trials are written straight to them, and the structure is stamped round them at the end.
+start. Trials are written straight to them, and the structure is written round them at the end.
 """
 
 import json
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -15,10 +13,10 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.store.files import Cursor, Image
+from fastnn.store.files import Image
 from fastnn.store.header import Header
 from fastnn.store.layout import FORMAT_VERSION, PAGE_BYTES, ArraySpec, FileLayout, group_name
-from fastnn.store.notes import notes
+from fastnn.store.netcdf import attributes_of, new_file
 
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable.{:10d}"
 _COORDINATES = {
@@ -30,14 +28,14 @@ _COORDINATES = {
 
 def header_image(header: Header) -> Image:
     """A file that holds the experiment and no results."""
-    with _new_file() as (file, image):
+    with new_file() as (file, image):
         _Variables(file).add_header(header)
     return image
 
 
 def plan_offsets(layout: FileLayout) -> dict[str, int]:
-    """Where the finished file will have each array whose place does not hang on the results."""
-    with _new_file() as (file, _):
+    """The offset in the finished file of each array whose place is known before any trial."""
+    with new_file() as (file, _):
         return {
             name: _allocate(file, name, layout.arrays[name], steps).id.get_offset()
             for name, steps in _placed_first(layout).items()
@@ -49,7 +47,7 @@ def sweep_image(
 ) -> tuple[Image, dict[str, int]]:
     """The finished file's structure, and the offset of each hole in it."""
     header = layout.header
-    with _new_file() as (file, image):
+    with new_file() as (file, image):
         holes = {
             name: _allocate(file, name, layout.arrays[name], lengths[name])
             for name in _placed_first(layout) | layout.arrays
@@ -83,24 +81,17 @@ def column_path(name: str) -> str:
     """A setting's variable. A plug-in's parameter may have the name of a result."""
     taken = name in ("data", "integrity", "member", "weight", "step", "history")
     ours = name in ("label", "rule_spec", "network")
-    return f"setting_{name}" if taken or (notes(name) and not ours) else name
+    return f"setting_{name}" if taken or (attributes_of(name) and not ours) else name
 
 
 def _placed_first(layout: FileLayout) -> dict[str, int]:
     """The arrays of known size, then the widest ragged one, which can grow at the file's end."""
     placed = {name: 0 for name, array in layout.arrays.items() if not array.is_ragged}
     last = f"{group_name(0)}/{list(layout.step_names.values())[-1]}"
-    # HDF5 tucks a small array into a gap, so its place would hang on its size.
+    # HDF5 may put an array of up to 4 KiB in an earlier gap, so its offset cannot be foreseen.
     if last in layout.arrays and layout.histories(last) * layout.arrays[last].row_bytes > 4096:
         placed[last] = PAGE_BYTES
     return placed
-
-
-@contextmanager
-def _new_file() -> Iterator[tuple[h5py.File, Image]]:
-    image = Image()
-    with h5py.File(Cursor(image), "w", libver=("v108", "v108"), track_order=True) as file:
-        yield file, image
 
 
 def _require_group(file: h5py.File, name: str) -> None:
@@ -144,7 +135,7 @@ class _Variables:
 
     def describe(self, dataset: h5py.Dataset, *axes: str) -> None:
         group, _, name = dataset.name.rpartition("/")
-        attributes = notes(name)
+        attributes = attributes_of(name)
         if dataset.dtype.kind == "f":
             attributes["_FillValue"] = np.array([np.nan], dataset.dtype)
         dataset.attrs.update(attributes)

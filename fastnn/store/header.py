@@ -40,7 +40,7 @@ class Header:
     numerics_version: int = NUMERICS_VERSION
     fastnn_version: str = __version__
     study: StudySettings | None = None
-    """That of the tuning whose winners these are, with what its search `found`."""
+    """For the winners of a tuning: its settings, and what its search `found`."""
 
     @classmethod
     def of(cls, experiment: Experiment, source: dict[str, Any]) -> "Header":
@@ -90,7 +90,7 @@ class Header:
         return "seed" if self.starts is None else "file" if self.starts_file else "array"
 
     def conditions(self) -> Conditions:
-        """Those that its trials run under, on its own copy of the rows."""
+        """What its trials run under, with the rows that it stores."""
         return Conditions.of(self.dataset, self.options, self.starts, self.numerics_version)
 
     @cached_property
@@ -116,7 +116,7 @@ class Header:
 
     @cached_property
     def turn(self) -> Integers:
-        """The same in the order of running, which is the order of the trajectories."""
+        """Like `member`, but counted in the order of running, as trajectories are stored."""
         return self._positions(self.run_order)
 
     def _positions(self, order: Integers) -> Integers:

@@ -25,7 +25,7 @@ PIECE_BYTES = 1 << 22
 """How much is read at once where the whole may not fit in memory."""
 INDEX_NAMES = ("history_config", "history_trial", "history_start", "history_length")
 OWNER_NAMES = ("config", "trial")
-"""Kept for each step too, or xarray's `.sel(trial=3)` on a group would pass every step through."""
+"""Stored for each step, so that xarray's `.sel(trial=3)` selects that trial's steps."""
 
 Write = tuple[str, int, NDArray[Any]]
 """An array's name, a first row, and the rows to put there."""

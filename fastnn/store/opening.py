@@ -6,15 +6,8 @@ from pathlib import Path
 from fastnn.errors import InputError
 from fastnn.store.hdf5_read import Finished
 from fastnn.store.stored import Stored
-from fastnn.store.unfinished import (
-    EXTENDS,
-    SUFFIX,
-    Unfinished,
-    extended_file,
-    folder_of,
-    has_begun,
-    require_no_study,
-)
+from fastnn.store.unfinished import Unfinished, extended_file
+from fastnn.store.workspace import EXTENDS, SUFFIX, folder_of, has_begun, require_no_study
 
 
 def open_stores(path: Path) -> list[Stored]:

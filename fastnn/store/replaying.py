@@ -62,7 +62,7 @@ def _plugin_rule(name: str, digest: str, plugin: Sequence[str]) -> Rule:
 
 
 def confirm_plugins(stored: Stored, new: Header) -> list[str]:
-    """The plug-ins that have changed, among those whose digests cannot say: a replay tells."""
+    """Where a plug-in's digests cannot be compared, replay a few trials to see if it changed."""
     old, changed = stored.header, []
     for name, digest in old.plugin_digests.items():
         if are_alike(new.plugin_digests[name], digest) is None:

@@ -14,26 +14,23 @@ from fastnn.errors import FastnnError, InputError
 from fastnn.experiment import Experiment
 from fastnn.experiment.running import Runner, remaining
 from fastnn.outputs import file_identity
+from fastnn.store.copying import shorten, weave
 from fastnn.store.differences import differences
-from fastnn.store.extending import weave
 from fastnn.store.hdf5_read import Finished
 from fastnn.store.header import Header
 from fastnn.store.layout import FileLayout
 from fastnn.store.replaying import confirm_plugins
-from fastnn.store.shortening import shorten
 from fastnn.store.stored import Stored
-from fastnn.store.unfinished import (
+from fastnn.store.unfinished import Unfinished, begun_header, extended_file
+from fastnn.store.workspace import (
     EXTENDS,
     LOG,
     STUDY,
-    Unfinished,
-    begun_header,
-    extended_file,
+    Workspace,
     folder_of,
     has_begun,
     unfinished_kind,
 )
-from fastnn.store.workspace import Workspace
 from fastnn.store.writer import Writer, begin
 
 
@@ -60,7 +57,7 @@ def save(
 
 
 def resumed_header(path: Path) -> Header | None:
-    """That of the sweep which `--resume` would go on with."""
+    """The header of the sweep that `--resume` would go on with."""
     folder = folder_of(path)
     with suppress(OSError, InputError):  # whatever reads it next says what is wrong
         if has_begun(folder):
@@ -126,7 +123,7 @@ class Saver:
         self._begin(experiment, header, EXTENDS)
 
     def _finish_begun(self, experiment: Experiment, header: Header) -> None:
-        """Before it is extended, so that there are never more than two places to find a trial."""
+        """Finish it before extending it, so that a trial is in the file or in this folder."""
         with closing(Unfinished(self.folder)) as sweep:
             begun = sweep.header
             base = extended_file(self.path, self.folder, begun)

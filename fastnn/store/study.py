@@ -16,16 +16,17 @@ from fastnn.outputs import checked_output, put_in_place, whole_file
 from fastnn.store.differences import study_differences
 from fastnn.store.header import StudySettings
 from fastnn.store.log import Log, Rows, key_of, row_type, rows_of
-from fastnn.store.unfinished import (
+from fastnn.store.unfinished import begun_header
+from fastnn.store.workspace import (
     DRAFT,
     LOG,
     STUDY,
-    begun_header,
+    Workspace,
     begun_study,
+    disk_full,
     has_begun,
     study_bytes,
 )
-from fastnn.store.workspace import Workspace, disk_full
 
 
 class Study:

@@ -16,6 +16,7 @@ from fastnn.engine.batch import Batch
 from fastnn.engine.results import STATUS_NAMES
 from fastnn.errors import FastnnError, InputError, unknown
 from fastnn.experiment import SweepOptions
+from fastnn.network import Network
 from fastnn.outputs import user_path
 from fastnn.store.layout import runs
 from fastnn.store.replaying import batch_of, replayed
@@ -89,7 +90,7 @@ class SweepData:
 
     @classmethod
     def _reopen(cls, path: Path, plugin: list[str], digest: str, done: NDArray[np.int64]) -> Self:
-        """A pickle holds no trials, so the file must still hold those that the sweep had."""
+        """A pickle stores only the path, so check that the file still holds the same trials."""
         sweep = cls.open(path, plugin)
         if sweep._header.digest != digest or (sweep.done < done).any():
             raise FastnnError(
@@ -142,6 +143,9 @@ class SweepData:
                 )
         more = [f"or a number up to {self.n_configs - 1}"]
         raise unknown("configuration", label, [*self.configs["label"][:12], *more])
+
+    def network_of(self, config: int) -> Network:
+        return self.networks[self.configurations.network[config]]
 
     def _store(self, config: int) -> Stored:
         if not self._stores:

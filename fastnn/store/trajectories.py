@@ -31,7 +31,7 @@ class Trajectory:
 
 
 class StepReader:
-    """Hands out a block's history, whose pieces pay no heed to trials, by counts of steps."""
+    """Reads a block's history so many steps at a time, wherever its pieces begin and end."""
 
     def __init__(self, history: Iterable[NDArray[np.float64]]) -> None:
         self._pieces, self._left = iter(history), np.empty((0, 0))

@@ -1,95 +1,64 @@
-"""Work in progress: the folder `NAME.partial` beside the file that it will become.
+"""Reading a sweep that is still in its workspace, through the journal of its finished blocks."""
 
-A sweep has
-
-    header.h5   the experiment; written last when a sweep begins
-    arrays      the future file, with each block's bytes already in their final places
-    spool       trajectories whose places are unknown until the end
-    journal     which rows are written, where, and their checksums
-
-No byte that the journal names is ever rewritten, so a kill at any moment loses no block.
-A study, such as a map, has
-
-    study       its settings, as JSON
-    log         its results so far
-"""
-
-import json
 import os
+import struct
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.errors import InputError
 from fastnn.store.checked import EXTENT, Checked, Extents
 from fastnn.store.differences import differences
-from fastnn.store.files import DamagedFile, Disk
+from fastnn.store.files import Disk
 from fastnn.store.hdf5_read import Finished, read_header
-from fastnn.store.header import Header, StudySettings
-from fastnn.store.journal import Entry, read_entries
+from fastnn.store.header import Header
 from fastnn.store.layout import runs
+from fastnn.store.stored import PROGRESS
+from fastnn.store.workspace import ARRAYS, DATA_FILES, EXTENDS, HEADER, JOURNAL
 
-SUFFIX = ".partial"
-HEADER, JOURNAL, DRAFT = "header.h5", "journal", "draft"
-STUDY, LOG = "study", "log"
-DATA_FILES = ("arrays", "spool")
-ARRAYS, SPOOL = range(len(DATA_FILES))
-EXTENDS, OVERWRITES = "extends", "overwrites"
-"""Files that say what the work may do to a finished file at its path.
-
-The second lists the `file_identity` of each file that may be replaced.
-"""
-OWN = (STUDY, HEADER, *DATA_FILES, JOURNAL, LOG, DRAFT, EXTENDS, OVERWRITES)
-"""In the order of removal: without the first two, a folder holds no work."""
+_COUNTS = struct.Struct("<QQ")
+_CRC = struct.Struct("<I")
 
 
-def folder_of(path: Path) -> Path:
-    """Found through any link, so that two names for one file share one folder and one lock."""
-    real = Path(os.path.realpath(path))
-    return real.with_name(real.name + SUFFIX)
+class Entry(NamedTuple):
+    """One block in the append-only journal. The block counts once its entry is whole."""
+
+    progress: NDArray[np.void]
+    extents: Extents
+
+    @property
+    def size(self) -> int:
+        return _COUNTS.size + self.progress.nbytes + self.extents.nbytes + _CRC.size
+
+    def encode(self) -> bytes:
+        counts = _COUNTS.pack(len(self.progress), len(self.extents))
+        body = counts + self.progress.tobytes() + self.extents.tobytes()
+        return body + _CRC.pack(zlib.crc32(body))
 
 
-def has_begun(folder: Path) -> bool:
-    return (folder / HEADER).exists() and (folder / DATA_FILES[ARRAYS]).exists()
+def read_entries(journal: Disk) -> Iterator[Entry]:
+    """The entries before the first one that is torn."""
+    left = memoryview(journal.read(0, journal.size))
+    while len(left) >= _COUNTS.size:
+        configs, extents = _COUNTS.unpack_from(left)
+        middle = _COUNTS.size + configs * PROGRESS.itemsize
+        end = middle + extents * EXTENT.itemsize
+        if left[end : end + _CRC.size] != _CRC.pack(zlib.crc32(left[:end])):
+            return
+        yield Entry(
+            np.frombuffer(left[_COUNTS.size : middle], PROGRESS),
+            np.frombuffer(left[middle:end], EXTENT),
+        )
+        left = left[end + _CRC.size :]
 
 
 def begun_header(folder: Path) -> Header:
     with closing(Disk(folder / HEADER)) as disk:
         return read_header(disk)
-
-
-def study_bytes(settings: StudySettings) -> bytes:
-    text = json.dumps(settings).encode()
-    return b"%08x %s" % (zlib.crc32(text), text)
-
-
-def begun_study(folder: Path) -> StudySettings:
-    crc, _, text = (folder / STUDY).read_bytes().partition(b" ")
-    if crc != b"%08x" % zlib.crc32(text):
-        raise DamagedFile(f"{folder} is damaged; start afresh with --overwrite")
-    settings: StudySettings = json.loads(text)
-    return settings
-
-
-def unfinished_kind(folder: Path) -> str | None:
-    """`sweep`, or the kind of the study that the folder holds, if any."""
-    try:
-        return "sweep" if has_begun(folder) else str(begun_study(folder)["kind"])
-    except DamagedFile:
-        return "study"
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-
-
-def require_no_study(path: Path) -> None:
-    """For a reader who finds no file at `path`. A study has nothing to show until it ends."""
-    if (kind := unfinished_kind(folder_of(path))) not in (None, "sweep"):
-        raise InputError(f"{path} is an unfinished {kind}; wait for it, or --resume it")
 
 
 def extended_file(path: Path, folder: Path, header: Header) -> Finished | None:
@@ -150,7 +119,7 @@ class Unfinished(Checked):
             yield self.files[file], offset, start, int(extents["stop"][high - 1])
 
     def origins(self, name: str, extents: Extents) -> NDArray[np.int64]:
-        """Where the array would begin, going by each extent."""
+        """For each extent, the offset at which the array's row 0 would lie."""
         return extents["offset"] - extents["start"] * self.layout.arrays[name].row_bytes
 
     def fits(self, offsets: dict[str, int]) -> bool:

@@ -1,21 +1,87 @@
-"""The folder `NAME.partial`, which one writer at a time holds until its file is whole."""
+"""The folder `NAME.partial`, which one writer at a time holds until its file is whole.
 
+A sweep has
+
+    header.h5   the experiment; written last when a sweep begins
+    arrays      the future file, with each block's bytes already in their final places
+    spool       trajectories whose places are unknown until the end
+    journal     which rows are written, where, and their checksums
+
+No byte that the journal names is ever rewritten, so a kill at any moment loses no block.
+A study, such as a map, has
+
+    study       its settings, as JSON
+    log         its results so far
+"""
+
+import json
 import os
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import filelock
-
 from fastnn.errors import DiskFull, FastnnError, InputError
 from fastnn.outputs import FULL_DISK, file_identity, inherit_access, require_place, sync
-from fastnn.store.unfinished import HEADER, OVERWRITES, OWN, STUDY, folder_of, unfinished_kind
+from fastnn.store.files import DamagedFile
+from fastnn.store.header import StudySettings
 
+SUFFIX = ".partial"
+HEADER, JOURNAL, DRAFT = "header.h5", "journal", "draft"
+STUDY, LOG = "study", "log"
+DATA_FILES = ("arrays", "spool")
+ARRAYS, SPOOL = range(len(DATA_FILES))
+EXTENDS, OVERWRITES = "extends", "overwrites"
+"""Files that say what the work may do to a finished file at its path.
+
+The second lists the `file_identity` of each file that may be replaced.
+"""
+OWN = (STUDY, HEADER, *DATA_FILES, JOURNAL, LOG, DRAFT, EXTENDS, OVERWRITES)
+"""In the order of removal: without the first two, a folder holds no work."""
 LOCK = "lock"
 SHORTER = "shorter"
 """A folder inside, where a sweep is copied when it is cut down to fewer trials."""
+
+
+def folder_of(path: Path) -> Path:
+    """Found through any link, so that two names for one file share one folder and one lock."""
+    real = Path(os.path.realpath(path))
+    return real.with_name(real.name + SUFFIX)
+
+
+def has_begun(folder: Path) -> bool:
+    return (folder / HEADER).exists() and (folder / DATA_FILES[ARRAYS]).exists()
+
+
+def study_bytes(settings: StudySettings) -> bytes:
+    text = json.dumps(settings).encode()
+    return b"%08x %s" % (zlib.crc32(text), text)
+
+
+def begun_study(folder: Path) -> StudySettings:
+    crc, _, text = (folder / STUDY).read_bytes().partition(b" ")
+    if crc != b"%08x" % zlib.crc32(text):
+        raise DamagedFile(f"{folder} is damaged; start afresh with --overwrite")
+    settings: StudySettings = json.loads(text)
+    return settings
+
+
+def unfinished_kind(folder: Path) -> str | None:
+    """`sweep`, or the kind of the study that the folder holds, if any."""
+    try:
+        return "sweep" if has_begun(folder) else str(begun_study(folder)["kind"])
+    except DamagedFile:
+        return "study"
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def require_no_study(path: Path) -> None:
+    """For a reader who finds no file at `path`. A study has nothing to show until it ends."""
+    if (kind := unfinished_kind(folder_of(path))) not in (None, "sweep"):
+        raise InputError(f"{path} is an unfinished {kind}; wait for it, or --resume it")
 
 
 class Workspace:
@@ -38,6 +104,8 @@ class Workspace:
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep other writers out. The folder goes at the end, unless it holds unfinished work."""
+        import filelock  # slow to import, and readers have no use for it
+
         path, folder = self.path, self.folder
         if _is_foreign(folder):
             raise InputError(f"{folder} is in the way of {path}; move it, or choose another output")

@@ -19,10 +19,10 @@ from fastnn.store.checked import EXTENT
 from fastnn.store.files import Disk
 from fastnn.store.hdf5_write import header_image, plan_offsets, sweep_image
 from fastnn.store.header import Header
-from fastnn.store.journal import Entry, read_entries
 from fastnn.store.layout import PAGE_BYTES, PIECE_BYTES
 from fastnn.store.stored import progress_of
-from fastnn.store.unfinished import ARRAYS, DATA_FILES, DRAFT, HEADER, JOURNAL, SPOOL, Unfinished
+from fastnn.store.unfinished import Entry, Unfinished, read_entries
+from fastnn.store.workspace import ARRAYS, DATA_FILES, DRAFT, HEADER, JOURNAL, SPOOL
 
 _CREATE = os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _MOST_PENDING_WRITES = 12
@@ -69,7 +69,7 @@ class Writer:
         self._spool_end = sweep.files[SPOOL].size
         self._offsets = plan_offsets(sweep.layout)
         if not sweep.fits(self._offsets):
-            # Another release of HDF5 began it. Spool the rest, and copy it all at the end.
+            # Another release of HDF5 chose other offsets, so everything is copied at the end.
             self._offsets = {}
         self._pages: dict[tuple[str, int], tuple[int, int]] = {}
         """By array and first row: how far a page that comes in pieces has got, and its CRC."""
@@ -102,7 +102,7 @@ class Writer:
     def _checksums(
         self, name: str, first: int, rows: NDArray[Any]
     ) -> Iterator[tuple[int, int, int]]:
-        """Cut at the finished file's pages, so that nothing need be read back at the end."""
+        """Each page of the finished file gets its checksum now, to save reading it back."""
         size, end = self._sweep.layout.arrays[name].page_rows, first + len(rows)
         for page in range(first - first % size, end, size):
             start, stop = max(page, first), min(page + size, end)
@@ -130,7 +130,7 @@ class Writer:
         for name in sweep.names:
             self._copy(name, target, offsets[name])
         image.stamp(target)
-        os.fsync(target.descriptor)  # through the descriptor that wrote, which hears of a failure
+        os.fsync(target.descriptor)  # a late write error is reported to this descriptor
         put_in_place(target.path, path)
 
     def sync(self) -> None:

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 import fastnn
 from fastnn.api import plan
 from fastnn.cli import COMMANDS, main
-from fastnn.experiment.toml import SETTINGS
+from fastnn.experiment.options import SETTINGS
 from fastnn.wording import flag
 from scripts.kill_and_resume import contents
 

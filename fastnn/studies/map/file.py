@@ -13,16 +13,16 @@ from fastnn.engine import NUMERICS_VERSION
 from fastnn.errors import InputError
 from fastnn.outputs import user_path
 from fastnn.store import DamagedFile
-from fastnn.store.files import Cursor, Disk, Image
-from fastnn.store.notes import notes
-from fastnn.store.unfinished import require_no_study
+from fastnn.store.files import Disk
+from fastnn.store.netcdf import attributes_of, new_file, require_version
+from fastnn.store.workspace import require_no_study
 from fastnn.studies.map.axes import MapAxis
 from fastnn.studies.map.result import Map
 from fastnn.version import __version__
 
 FORMAT_VERSION = 1
 _CHUNK_POINTS = 1 << 17
-_NOTES = {
+_ATTRIBUTES = {
     "passes": {"long_name": "passes over the training rows, whatever the outcome", "units": "1"},
     "start": {"long_name": "initial weights, but for those that are axes"},
     "weight": {"long_name": "position in the weight vector"},
@@ -30,14 +30,6 @@ _NOTES = {
 
 
 def write_map(found: Map, path: Path) -> None:
-    """The file is made in memory, since HDF5 crashes when a write of its own fails."""
-    image = Image()
-    _fill(found, Cursor(image))
-    with closing(Disk(path, os.O_WRONLY | os.O_TRUNC)) as disk:
-        image.stamp(disk)
-
-
-def _fill(found: Map, stream: Cursor) -> None:
     axes = {"y": found.y, "x": found.x}
     described = {
         "settings": found.settings,
@@ -45,7 +37,7 @@ def _fill(found: Map, stream: Cursor) -> None:
         "values": list(found.values),
         "axes": {key: [axis.name, axis.label, axis.logarithmic] for key, axis in axes.items()},
     }
-    with h5py.File(stream, "w", libver=("v108", "v108"), track_order=True) as file:
+    with new_file() as (file, image):
         file.attrs.update(
             title="fastnn map",
             format_version=FORMAT_VERSION,
@@ -60,13 +52,15 @@ def _fill(found: Map, stream: Cursor) -> None:
         _add(file, "start", found.start, "weight")
         for name in found.names:
             _add(file, name, found[name], *axes)
+    with closing(Disk(path, os.O_WRONLY | os.O_TRUNC)) as disk:
+        image.stamp(disk)
 
 
 def _add(file: h5py.File, name: str, values: np.ndarray, *axes: str) -> h5py.Dataset:
     rows = min(max(_CHUNK_POINTS * len(values) // values.size, 1), len(values))
     chunks = (rows, *values.shape[1:])
     dataset = file.create_dataset(name, data=values, chunks=chunks, fletcher32=True)
-    dataset.attrs.update(_NOTES.get(name) or notes(name))
+    dataset.attrs.update(_ATTRIBUTES.get(name) or attributes_of(name))
     if axes == (name,):
         dataset.make_scale(name)
     else:
@@ -100,12 +94,7 @@ def _read(file: h5py.File, path: Path) -> Map:
     if "map" not in set(file.attrs):
         kind = "a sweep" if "experiment" in file.attrs else "from another program"
         raise InputError(f"{path} is {kind}, not a map; give the file that `fastnn map` wrote")
-    version = int(np.asarray(file.attrs["format_version"]).item())
-    if version > FORMAT_VERSION:
-        raise DamagedFile(
-            f"{path} has format_version {version}, which is newer than this fastnn reads "
-            f"({FORMAT_VERSION}); upgrade fastnn"
-        )
+    require_version(file, path, FORMAT_VERSION)
     described: dict[str, Any] = json.loads(file.attrs["map"])
     axes = {
         key: MapAxis(name, label, _checked(file[key]), logarithmic)

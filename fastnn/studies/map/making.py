@@ -10,8 +10,7 @@ from fastnn.api import gather, plan
 from fastnn.engine.setup import is_shuffled
 from fastnn.errors import InputError, unknown
 from fastnn.experiment import Experiment
-from fastnn.experiment.options import MAX_TRIALS
-from fastnn.experiment.toml import SETTINGS
+from fastnn.experiment.options import MAX_TRIALS, SETTINGS
 from fastnn.plots.style import FORMATS, picture_path, save_picture
 from fastnn.progress import is_watched
 from fastnn.store.differences import study_settings

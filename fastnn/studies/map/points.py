@@ -71,14 +71,14 @@ class Points:
         return conditions.batch(replace(configuration, params=params))
 
     def _kinds(self, axis: MapAxis) -> list[Selection]:
-        """The axis's values in groups, each of which may need a kernel of its own."""
+        """A parameter's `special` value may need its own kernel, so it is a group apart."""
         parameter = self._batch.rule.parameters.get(axis.name)
         special = parameter.special if isinstance(parameter, Number) else None
         is_special = axis.values == (np.nan if special is None else special)
         return [selected for selected in (is_special, ~is_special) if selected.any()]
 
     def start(self, execution: Execution) -> Floats:
-        """The initial weights of the trial: those of a run of no epochs."""
+        """The trial's initial weights, found by running it for no epochs."""
         batch = replace(self._batch, stopping=replace(self._batch.stopping, max_epochs=0))
         blocks: list[Results] = []
         Runner(execution).drain([_span(batch, self._trial, 1)], blocks.append)
@@ -122,7 +122,7 @@ class Points:
         return replace(batch, starts=starts, numbers=batch.numbers | {"init": np.full(1, GIVEN)})
 
     def _members(self, batch: Batch, points: Integers) -> Work:
-        """One member a point. Its trial number picks the start, where an axis is a weight."""
+        """Each point is a member of the batch. Along a weight axis, its trial picks its start."""
         numbers = {name: np.broadcast_to(v, len(points)) for name, v in batch.numbers.items()}
         trials = np.full(len(points), self._trial)
         positions = np.divmod(points, len(self._axes[0]))[::-1]

@@ -11,6 +11,7 @@ from fastnn.analysis.outcomes import error_name
 from fastnn.array_types import Floats
 from fastnn.engine import STATUS_NAMES
 from fastnn.errors import InputError, unknown
+from fastnn.experiment.options import stopping_text
 from fastnn.store.header import StudySettings
 from fastnn.studies.map.axes import MapAxis
 
@@ -53,12 +54,11 @@ class Map(Document):
         shared = (
             "Every point starts" if self.x.weight is self.y.weight is None else "The rest start"
         )
+        slope = f", slope {given['slope']:g}" if "slope" in given else ""
         lines = [
             f"{given['problem']}, {given['network']}, {given['rule']}",
-            f"Goal {given['goal']}, at most {given['max_epochs']:,} epochs"
-            + (f" and {given['max_passes']:,} passes" if given["max_passes"] else "")
-            + (f", slope {given['slope']:g}" if "slope" in given else "")
-            + f". {shared} as trial {given['trial']} of seed {given['seed']}, {given['init']}.",
+            f"{stopping_text(given).capitalize()}{slope}. "
+            f"{shared} as trial {given['trial']} of seed {given['seed']}, {given['init']}.",
         ]
         if given["shuffles_differ"]:
             lines.append(
@@ -67,15 +67,17 @@ class Map(Document):
         return lines
 
     def blocks(self) -> list[Block]:
-        columns: dict[str, Any] = {"outcome": [], "points": [], "share": [], "median epochs": []}
-        for status in STATUS_NAMES:
-            epochs = self.values["epochs"][self.ended(status)]
-            if len(epochs):
-                share = percent(len(epochs) / self.values["epochs"].size)
-                row = (status, f"{len(epochs):,}", share, figures(float(np.median(epochs))))
-                for cells, cell in zip(columns.values(), row, strict=True):
-                    cells.append(cell)
-        return [*self.caption(), TextTable(f"x {self.x}, y {self.y}", columns, words=("outcome",))]
+        rows = [
+            {
+                "outcome": status,
+                "points": f"{len(epochs):,}",
+                "share": percent(len(epochs) / self.values["epochs"].size),
+                "median epochs": figures(float(np.median(epochs))),
+            }
+            for status in STATUS_NAMES
+            if len(epochs := self.values["epochs"][self.ended(status)])
+        ]
+        return [*self.caption(), TextTable.of_rows(f"x {self.x}, y {self.y}", rows, ("outcome",))]
 
     def plot(self, show: str | None = None) -> "Figure":
         """Colour by `epochs` or `passes` to the goal, by final `error`, or by `status`."""

@@ -69,13 +69,10 @@ class Reproduction(Document):
         return TextTable(title, columns, tuple(columns))
 
     def _claims(self, with_tests: bool) -> TextTable:
-        columns = {
-            "claim": [claim.name for claim in self.claims],
-            "paper": [claim.paper for claim in self.claims],
-            "ours": [claim.ours for claim in self.claims],
-            "test": [claim.test for claim in self.claims],
-            "verdict": [claim.verdict for claim in self.claims],
-        }
-        if not with_tests:
-            del columns["test"]
-        return TextTable("The paper beside this run", columns, tuple(columns))
+        rows = [
+            {"claim": claim.name, "paper": claim.paper, "ours": claim.ours}
+            | ({"test": claim.test} if with_tests else {})
+            | {"verdict": claim.verdict}
+            for claim in self.claims
+        ]
+        return TextTable.of_rows("The paper beside this run", rows, tuple(rows[0]))

@@ -195,8 +195,9 @@ def traps(sweep: SweepData) -> Block:
             ends[sweep.configs["label"][config], fixed(sse[trial], 2), shape] += 1
     if not ends:
         return "No trial was trapped."
-    rows = [(*end, str(count)) for end, count in sorted(ends.items())]
-    columns = dict(zip(("rule", "SSE", "shape", "trials"), zip(*rows, strict=True), strict=True))
-    return TextTable(
-        "Final error and curvature. The plateau is at SSE 1.", columns, ("rule", "shape")
-    )
+    rows = [
+        {"rule": rule, "SSE": sse, "shape": shape, "trials": str(count)}
+        for (rule, sse, shape), count in sorted(ends.items())
+    ]
+    title = "Final error and curvature. The plateau is at SSE 1."
+    return TextTable.of_rows(title, rows, ("rule", "shape"))

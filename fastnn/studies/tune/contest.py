@@ -76,14 +76,9 @@ def contest(
             tuner = Tuner(experiment, judge, budget, study, Runner(job.execution), report)
             found = [tuner.run(space) for space in spaces]
         searches = list(zip(spaces, found, strict=True))
-        trials = experiment.trials
-        if not has_trials:
-            # Rare failures decide a contest, so cheap trials get up to ten times a sweep's starts.
-            affordable = budget / max(each.passes_per_trial for each in found)
-            trials *= min(max(int(affordable / trials), 1), 10)
-        winners = experiment.with_rules(
-            [space.at(each.setting) for space, each in searches], trials
-        )
+        trials = experiment.trials if has_trials else _affordable(experiment.trials, budget, found)
+        rules = [space.at(each.setting) for space, each in searches]
+        winners = experiment.with_rules(rules, trials)
         job = replace(job, experiment=winners)
         try:
             return Tuning(winners, _measure(job, study, found, show), judge, budget, searches)
@@ -93,6 +88,12 @@ def contest(
             in_memory = replace(job, output=None, quiet=True).run(show)
             tuning = Tuning(winners, in_memory, judge, budget, searches)
             raise Unsaved.of(tuning, str(error)) from None
+
+
+def _affordable(trials: int, budget: int, found: list[Found]) -> int:
+    """Rare failures decide a contest, so cheap trials get up to ten times a sweep's starts."""
+    within_budget = budget / max(each.passes_per_trial for each in found)
+    return trials * min(max(int(within_budget / trials), 1), 10)
 
 
 def _measure(job: Plan, study: Study, found: list[Found], show: bool) -> Sweep:

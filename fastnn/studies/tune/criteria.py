@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.analysis.outcomes import CONVERGED, usable_errors
+from fastnn.analysis.outcomes import CONVERGED, rmse, rmse_name, usable_errors
 from fastnn.analysis.statistics import CONFIDENCE, Z, cost_per_success, wilson_interval
-from fastnn.array_types import Floats
+from fastnn.data import Part
 from fastnn.engine.batch import PASS_NAMES, Stopping
 from fastnn.errors import InputError, unknown
 from fastnn.experiment import Experiment
@@ -27,7 +27,7 @@ def _per_success(unit: str, trials: Sample) -> float:
 
 
 def _per_success_interval(unit: str, trials: Sample, stopping: Stopping) -> Interval:
-    """The delta method's for a ratio of means, widened for the failures that luck may have hidden.
+    """The delta method's interval, widened for failures that the sample may have missed.
 
     One trial that runs to the limit can cost as much as hundreds that succeed.
     """
@@ -79,7 +79,7 @@ class Criterion:
     """-1 where more is better."""
 
     def key(self, trials: Sample) -> tuple[float, ...]:
-        """Sorts the best first. Where no trial succeeds, the lower error is the nearer to it."""
+        """Sorts the best first. Where no trial succeeds, the lower median error wins."""
         return self.sign * self.score(trials), _per_success("passes", trials), _median(trials)
 
 
@@ -112,38 +112,22 @@ def criterion_for(name: str | None, experiment: Experiment) -> Criterion:
     return CRITERIA[name]
 
 
-@dataclass(frozen=True)
-class PartError:
-    """A part's error as a user reads it: cross-entropy, or RMSE in a lone target's own units."""
+def error_title(experiment: Experiment) -> str:
+    if "train_cross_entropy" in experiment.value_types:
+        return "cross-entropy"
+    data = experiment.dataset
+    is_scaled = rmse_name(data) == "scaled_rmse" and data.target_scaling.kind != "none"
+    return "scaled RMSE" if is_scaled else "RMSE"
 
-    experiment: Experiment
-    part: str
 
-    @property
-    def _is_entropy(self) -> bool:
-        return self.experiment.options.output_activation == "softmax"
-
-    @property
-    def name(self) -> str:
-        dataset = self.experiment.dataset
-        is_scaled = dataset.y.shape[1] > 1 and dataset.target_scaling.kind != "none"
-        return "cross-entropy" if self._is_entropy else "scaled RMSE" if is_scaled else "RMSE"
-
-    def _of(self, values: Mapping[str, NDArray[Any]] | Rows) -> Floats:
-        if self._is_entropy:
-            return values[f"{self.part}_cross_entropy"]
-        targets = self.experiment.batches[0].patterns.parts[self.part][1]
-        scale = self.experiment.dataset.target_scaling.scale
-        return np.sqrt(values[f"{self.part}_sse"] / targets.size) * (
-            scale if len(scale) == 1 else 1
-        )
-
-    def trials(self, values: Mapping[str, NDArray[Any]] | Rows) -> Sample:
-        """The engine's results as a criterion reads them. A diverged trial's error is infinite."""
-        errors = self._of(values)
-        trials = np.empty(len(errors), TRIAL)
-        status = values["status"]
-        trials["success"] = status == CONVERGED
-        trials["epochs"], trials["passes"] = values["epochs"], sum(values[n] for n in PASS_NAMES)
-        trials["error"] = usable_errors(status, errors)
-        return trials
+def sample_of(experiment: Experiment, part: str, values: Mapping[str, Any] | Rows) -> Sample:
+    """The engine's results as a criterion reads them. A diverged trial's error is infinite."""
+    if "train_cross_entropy" in experiment.value_types:
+        errors = values[f"{part}_cross_entropy"]
+    else:
+        errors = rmse(experiment.dataset, Part[part.upper()], values[f"{part}_sse"])
+    trials = np.empty(len(errors), TRIAL)
+    trials["success"] = values["status"] == CONVERGED
+    trials["epochs"], trials["passes"] = values["epochs"], sum(values[n] for n in PASS_NAMES)
+    trials["error"] = usable_errors(values["status"], errors)
+    return trials

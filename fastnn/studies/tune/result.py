@@ -6,10 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from fastnn.analysis.document import MISSING, Block, Document, TextTable, counted, figures, percent
+from fastnn.analysis.document import (
+    MISSING,
+    Block,
+    Document,
+    TextTable,
+    counted,
+    figures,
+    for_json,
+    percent,
+)
+from fastnn.analysis.outcomes import has_goal
 from fastnn.experiment import Experiment
+from fastnn.experiment.options import stopping_text
 from fastnn.store import SweepData
-from fastnn.studies.tune.criteria import CRITERIA, Criterion, PartError
+from fastnn.studies.tune.criteria import CRITERIA, Criterion, error_title, sample_of
 from fastnn.studies.tune.search import Found
 from fastnn.studies.tune.space import Space
 from fastnn.wording import worded
@@ -44,65 +55,67 @@ class Tuning(Document):
         searches: list[tuple[Space, Found]],
     ) -> None:  # fmt: skip
         self.sweep, self.criterion, self.budget = sweep, criterion, budget
-        error = PartError(experiment, criterion.part or "train")
-        self._error_name = error.name
-        keys, winners = [], []
-        for config, (space, found) in enumerate(searches):
-            values = {name: sweep.values(name, config) for name in sweep.value_names}
-            trials = error.trials(values)
-            measures = {}
-            if sweep.options.goal != "none":
-                measures["success_rate"] = CRITERIA["success"].score(trials)
-                measures["passes_per_success"] = CRITERIA["passes"].score(trials)
-            measures["passes_per_trial"] = float(trials["passes"].mean())
-            for part in experiment.batches[0].patterns.parts:
-                errors = PartError(experiment, part).trials(values)["error"]
-                measures[f"median_{part}_error"] = float(np.median(errors))
-            spec = str(space.at(found.setting))
-            estimate = criterion.score(trials), *criterion.interval(trials, experiment.stopping)
-            searched = {key: str(span) for key, span in space.free.items()}
-            edges, legal = space.edges(found.setting), space.rule.parameters
-            limits: dict[str, Any] = {key: legal[key] for key in edges}
-            at_limit = frozenset(k for k, p in limits.items() if edges[k] in (p.low, p.high))
-            about = space.rule.name, spec, searched, edges, at_limit
-            winners.append(Winner(config, *about, found, *estimate, measures))
-            keys.append(criterion.key(trials))
-        self.winners = sorted(winners, key=lambda winner: keys[winner.config])
+        self._error_name = error_title(experiment)
+        ranked = [self._winner(experiment, n, *search) for n, search in enumerate(searches)]
+        self.winners = [winner for _, winner in sorted(ranked, key=lambda pair: pair[0])]
+
+    def _winner(
+        self, experiment: Experiment, config: int, space: Space, found: Found
+    ) -> tuple[tuple[float, ...], Winner]:
+        """A winner, after the key that ranks it."""
+        sweep, criterion = self.sweep, self.criterion
+        values = {name: sweep.values(name, config) for name in sweep.value_names}
+        parts = experiment.conditions.patterns.parts
+        samples = {part: sample_of(experiment, part, values) for part in parts}
+        trials, measures = samples[criterion.part or "train"], {}
+        if has_goal(sweep):
+            measures["success_rate"] = CRITERIA["success"].score(trials)
+            measures["passes_per_success"] = CRITERIA["passes"].score(trials)
+        measures["passes_per_trial"] = float(trials["passes"].mean())
+        for part, sample in samples.items():
+            measures[f"median_{part}_error"] = float(np.median(sample["error"]))
+        low, high = criterion.interval(trials, experiment.stopping)
+        return criterion.key(trials), Winner(
+            config=config,
+            rule=space.rule.name,
+            spec=str(space.at(found.setting)),
+            searched={key: str(span) for key, span in space.free.items()},
+            edges=space.edges(found.setting),
+            at_limit=space.at_limit(found.setting),
+            found=found,
+            score=criterion.score(trials),
+            low=low,
+            high=high,
+            measures=measures,
+        )
 
     def rows(self) -> list[dict[str, Any]]:
         """One dictionary a winner, as in JSON: what is undefined or infinite is None."""
-        rows = []
-        for rank, winner in enumerate(self.winners, 1):
-            numbers = {"score": winner.score, "low": winner.low, "high": winner.high}
-            rows.append(
-                {
-                    "rank": rank,
-                    "config": winner.config,
-                    "rule": winner.rule,
-                    "spec": winner.spec,
-                    "rule_spec": self.sweep.configs["rule_spec"][winner.config],
-                    "criterion": self.criterion.name,
-                    **{
-                        k: v if math.isfinite(v) else None
-                        for k, v in (numbers | winner.measures).items()
-                    },
-                    "trials": self.sweep.trials,
-                    "budget": self.budget,
-                    "passes_spent": winner.found.spent,
-                    "settings_tried": winner.found.tried,
-                    "searched": winner.searched,
-                    "on_edge": list(winner.edges),
-                }
-            )
-        return rows
+        return [
+            {
+                "rank": rank,
+                "config": winner.config,
+                "rule": winner.rule,
+                "spec": winner.spec,
+                "rule_spec": self.sweep.configs["rule_spec"][winner.config],
+                "criterion": self.criterion.name,
+                **for_json({"score": winner.score, "low": winner.low, "high": winner.high}),
+                **for_json(winner.measures),
+                "trials": self.sweep.trials,
+                "budget": self.budget,
+                "passes_spent": winner.found.spent,
+                "settings_tried": winner.found.tried,
+                "searched": winner.searched,
+                "on_edge": list(winner.edges),
+            }
+            for rank, winner in enumerate(self.winners, 1)
+        ]
 
     def blocks(self) -> list[Block]:
-        sweep, options = self.sweep, self.sweep.options
+        sweep = self.sweep
         title = self.criterion.title + (f" ({self._error_name})" if self.criterion.part else "")
-        limit = f" and {options.max_passes:,} passes" if options.max_passes else ""
         return [
-            f"{sweep.dataset.name}, {sweep.networks[0]}, goal {options.goal}, "
-            f"at most {options.max_epochs:,} epochs{limit}.",
+            f"{sweep.dataset.name}, {sweep.networks[0]}, {stopping_text(vars(sweep.options))}.",
             f"Criterion: {title}. Budget: {self.budget:,} passes a rule.",
             self._ranking(),
             self._searches(),

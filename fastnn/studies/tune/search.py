@@ -17,7 +17,7 @@ from fastnn.experiment.rule_specs import Params
 from fastnn.experiment.running import Runner
 from fastnn.store.log import Rows
 from fastnn.store.study import Study
-from fastnn.studies.tune.criteria import TRIAL, Criterion, PartError, Sample
+from fastnn.studies.tune.criteria import TRIAL, Criterion, Sample, sample_of
 from fastnn.studies.tune.space import Space
 
 SPREADS = (0.15, 0.08, 0.04, 0.0)
@@ -27,7 +27,7 @@ FEWEST, MOST, FINALISTS = 8, 1024, 4
 FIRST_SHARE = 1000
 """Passes for each setting of the first round, unless that leaves too few or too many of them."""
 MOST_TRIALS = 1 << 21
-"""Of one round. Only a huge budget on trials of a few passes gets there, and is left unspent."""
+"""In one round. A huge budget on very short trials stops here, and the rest is not spent."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Tuner:
         done, spent = np.zeros(count, np.int64), np.zeros(count, np.int64)
         while True:
             left = share - spent
-            # Costs have long tails, so a guess at how many more trials fit may only grow so fast.
+            # A few cheap trials can mislead, so a wave has at most three times the trials so far.
             wanted = np.minimum(-(-left * done // np.maximum(spent, 1)), 3 * done)
             wanted = np.minimum(np.maximum(wanted, left > 0), MOST_TRIALS // count - done)
             if not wanted.any():
@@ -114,12 +114,12 @@ class Tuner:
             configs = batch.configs[members]
             limited = replace(batch, stopping=stopping, recording=Recording())
             works.append(Work(limited, members, first[configs], count[configs]))
-        error = PartError(experiment, self.criterion.part or "train")
+        part = self.criterion.part or "train"
         offset = np.cumsum(count) - count - first
         trials = np.empty(count.sum(), TRIAL)
 
         def take(rows: Rows) -> None:
-            trials[offset[rows["config"]] + rows["trial"]] = error.trials(rows)
+            trials[offset[rows["config"]] + rows["trial"]] = sample_of(experiment, part, rows)
 
         self.study.run(self.runner, works, take, needs_log=False)
         return trials

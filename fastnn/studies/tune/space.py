@@ -143,3 +143,9 @@ class Space:
         """The end of its range that each parameter is at or near, if any."""
         ends = {key: span.edge(setting[key]) for key, span in self.free.items()}  # type: ignore[arg-type]
         return {key: end for key, end in ends.items() if end is not None}
+
+    def at_limit(self, setting: Params) -> frozenset[str]:
+        """Those of the `edges` beyond which the rule has no legal value."""
+        legal: Mapping[str, Any] = self.rule.parameters
+        edges = self.edges(setting).items()
+        return frozenset(key for key, end in edges if end in (legal[key].low, legal[key].high))

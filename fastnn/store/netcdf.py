@@ -1,13 +1,18 @@
-"""The attributes that tell a reader in another tool what each variable holds."""
+"""What sweep files and map files share: their kind of HDF5, and their variables' attributes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 
 from fastnn.engine.results import STATUS_NAMES
+from fastnn.store.files import Cursor, DamagedFile, Image
 
 _SCALED = "squared scaled target: see /data/target_scale"
-_NOTES: dict[str, tuple[str, str]] = {
+_DESCRIPTIONS: dict[str, tuple[str, str]] = {
     "config": ("configuration number", ""),
     "trial": ("trial number; the same trial starts alike under every rule", ""),
     "status": ("how the trial ended", ""),
@@ -53,8 +58,26 @@ _MEASURES = {
 _FLAGS = {"status": STATUS_NAMES, "part": ("train", "validation", "test")}
 
 
-def notes(name: str) -> dict[str, Any]:
-    long_name, units = _NOTES.get(name, ("", ""))
+@contextmanager
+def new_file() -> Iterator[tuple[h5py.File, Image]]:
+    """A file in memory, because HDF5 crashes when a write of its own fails."""
+    image = Image()
+    with h5py.File(Cursor(image), "w", libver=("v108", "v108"), track_order=True) as file:
+        yield file, image
+
+
+def require_version(file: h5py.File, path: Path, newest: int) -> None:
+    version = int(np.asarray(file.attrs["format_version"]).item())
+    if version > newest:
+        raise DamagedFile(
+            f"{path} has format_version {version}, which is newer than this fastnn reads "
+            f"({newest}); upgrade fastnn"
+        )
+
+
+def attributes_of(name: str) -> dict[str, Any]:
+    """Those that tell a reader in another tool what a variable holds."""
+    long_name, units = _DESCRIPTIONS.get(name, ("", ""))
     part, _, measure = name.partition("_")
     if measure in _MEASURES:
         what, units = _MEASURES[measure]

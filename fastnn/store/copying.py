@@ -1,6 +1,10 @@
-"""Weaving a finished file's trials in among new ones, in the order of an uninterrupted run."""
+"""Copying stored trials into a sweep that has more of them, or fewer.
+
+A trial's place in the file depends on the number of trials, so changing that moves them all.
+"""
 
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -8,19 +12,22 @@ from numpy.typing import NDArray
 
 from fastnn.array_types import Integers
 from fastnn.engine import Results
+from fastnn.store.header import Header
 from fastnn.store.layout import PIECE_BYTES, runs
 from fastnn.store.stored import Stored
 from fastnn.store.trajectories import StepReader
+from fastnn.store.workspace import EXTENDS, HEADER, OVERWRITES, SHORTER, Workspace
+from fastnn.store.writer import Writer, begin
 
 Piece = NDArray[np.float64]
 
 
 def weave(base: Stored, done: Integers, new: Results) -> Iterator[Results]:
-    """Before a configuration's first new trial come those of `base` that are not yet `done`."""
+    """Put `base`'s trials that are not yet `done` before each configuration's first new one."""
     for part in _by_config(new):
         config = int(part.config[0])
         if part.trial[0] == base.header.trials:
-            yield from stored_blocks(base, config, int(done[config]), base.header.trials)
+            yield from _stored_blocks(base, config, int(done[config]), base.header.trials)
         yield part
 
 
@@ -41,7 +48,25 @@ def _by_config(block: Results) -> Iterator[Results]:
         )
 
 
-def stored_blocks(base: Stored, config: int, start: int, stop: int) -> Iterator[Results]:
+def shorten(workspace: Workspace, begun: Header, shorter: Header) -> None:
+    """Cut an unfinished sweep down to fewer trials. A kill at any moment loses none of those."""
+    folder, copy = workspace.folder, workspace.folder / SHORTER
+    copy.mkdir()
+    markers = [folder / name for name in (EXTENDS, OVERWRITES)]
+    begin(copy, shorter, {marker.name: marker.read_text() for marker in markers if marker.exists()})
+    with closing(Writer(folder, begun)) as old, closing(Writer(copy, shorter)) as new:
+        source = old.written()
+        for config in begun.run_order[np.flatnonzero(source.done[begun.run_order])].tolist():
+            for block in _stored_blocks(
+                source, config, 0, min(source.done[config], shorter.trials)
+            ):
+                new.append(block)
+        new.sync()
+    (folder / HEADER).unlink()
+    workspace.settle()
+
+
+def _stored_blocks(base: Stored, config: int, start: int, stop: int) -> Iterator[Results]:
     """Stored trials, as the engine handed them in."""
     for low, high in base.trial_spans(config, start, stop):
         yield _stored_block(base, config, low, high)
