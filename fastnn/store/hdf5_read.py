@@ -99,7 +99,7 @@ def _hdf5(disk: Disk) -> Iterator[h5py.File]:
         if _is_another_format(disk):
             raise InputError(
                 f"{disk.path} is not an HDF5 file, so not a fastnn sweep; "
-                "give the file that `sweep -o` wrote"
+                "give the file that a sweep wrote"
             ) from None
         raise DamagedFile(f"{disk.path} {_diagnosis(disk, error)}") from None
 
@@ -133,7 +133,7 @@ def _description(file: h5py.File, path: Path) -> dict[str, Any]:
     if not names >= {"format_version", "fastnn_version"}:
         raise InputError(
             f"{path} is an HDF5 file from another program, not a fastnn sweep; "
-            "give the file that `sweep -o` wrote"
+            "give the file that a sweep wrote"
         )
     require_version(file, path, FORMAT_VERSION)
     if "map" in names:

@@ -32,7 +32,7 @@ def open_stores(path: Path) -> list[Stored]:
             raise InputError(
                 f"{path} is a folder or a device; give a sweep file"
                 if path.exists()
-                else f"{path} does not exist; give the file that `sweep -o` wrote"
+                else f"{path} does not exist; give the file that a sweep wrote"
             )
         return [Finished(path)]
     except OSError as error:

@@ -44,13 +44,13 @@ class Study:
         if output:
             self.workspace = Workspace(checked_output(output, overwrite=True), settings["kind"])
         self.is_over = False
-        """Whether an earlier run got beyond its trials, so that the output has the rest."""
+        """Whether an earlier run finished the logged trials, so that its output is to be read."""
         self._resume, self._overwrite, self._others = resume, overwrite, others
         self._log: Log | None = None
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        """Hold the output. The log goes once the block has ended well."""
+        """Hold the output. The log is deleted if the `with` block ends without an error."""
         workspace = self.workspace
         if workspace is None:
             self._check_others()
@@ -107,12 +107,12 @@ class Study:
 
     def run(
         self, runner: Runner, works: Sequence[Work], take: Callable[[Rows], None],
-        needs_log: bool = True,
+        warn: Callable[[str], None] | None = None,
     ) -> None:  # fmt: skip
         """Hand every trial of `works` to `take`, in order: first from the log, then as it ends.
 
-        A study whose answer is of use without a file sets `needs_log` to false, and so goes on
-        when the log can take no more.
+        If the log can take no more, the study stops. One whose answer is of use without a file
+        gives `warn`, which is told so, and goes on.
         """
         dtype, key, skipped = row_type(works), key_of(works) if self._log else b"", 0
         for rows in self._log.replay(key, dtype, sum(map(len, works))) if self._log else ():
@@ -124,9 +124,10 @@ class Study:
             try:
                 if self._log:
                     self._log.append(key, rows)
-            except OSError:
-                if needs_log:
+            except OSError as error:
+                if warn is None:
                     raise
+                warn(f"going on without keeping the trials: {error.strerror}")
                 self._log = None
             take(rows)
 

@@ -43,6 +43,7 @@ OWN = (STUDY, HEADER, *DATA_FILES, JOURNAL, LOG, DRAFT, EXTENDS, OVERWRITES)
 LOCK = "lock"
 SHORTER = "shorter"
 """A folder inside, where a sweep is copied when it is cut down to fewer trials."""
+_DAMAGED = "damaged study"
 
 
 def folder_of(path: Path) -> Path:
@@ -73,8 +74,8 @@ def unfinished_kind(folder: Path) -> str | None:
     try:
         return "sweep" if has_begun(folder) else str(begun_study(folder)["kind"])
     except DamagedFile:
-        return "study"
-    except (FileNotFoundError, NotADirectoryError):
+        return _DAMAGED
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
         return None
 
 
@@ -201,4 +202,5 @@ def _is_foreign(folder: Path) -> bool:
     if not folder.is_dir():
         return folder.exists()
     names = set(os.listdir(folder))
-    return bool(names) and not names & {LOCK, HEADER, STUDY}
+    is_ours = names & {LOCK, HEADER} or unfinished_kind(folder) not in (None, _DAMAGED)
+    return bool(names) and not is_ours

@@ -1,9 +1,12 @@
+import errno
+from contextlib import contextmanager
 from unittest import mock
 
 import numpy as np
 import pytest
 
 import fastnn
+from fastnn.store.files import Disk
 from fastnn.store.writer import Writer
 
 # Two networks, and kernels that alternate, so that trials do not run in the file's order.
@@ -49,6 +52,21 @@ def cut_short(path, blocks, problem="xor", block=25, **settings):
 
     with mock.patch.object(Writer, "append", limited), pytest.raises(KeyboardInterrupt):
         fastnn.sweep(problem, output=path, block=block, **settings)
+
+
+@contextmanager
+def disk_with_room_for(room):
+    """Gives the sizes of the writes so far."""
+    write, written = Disk.write, []
+
+    def limited(disk, offset, data):
+        written.append(memoryview(data).nbytes)
+        if sum(written) > room:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(disk, offset, data)
+
+    with mock.patch.object(Disk, "write", limited):
+        yield written
 
 
 def everything(sweep):

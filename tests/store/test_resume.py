@@ -1,4 +1,3 @@
-import errno
 import os
 import shutil
 from collections import Counter
@@ -15,7 +14,7 @@ from fastnn.experiment import running
 from fastnn.store import writer
 from fastnn.store.files import Disk
 from scripts.kill_and_resume import contents, kill_and_resume
-from tests.store.support import GRID, cut_short, everything, table_problem
+from tests.store.support import GRID, cut_short, disk_with_room_for, everything, table_problem
 
 KILLED = 9
 
@@ -204,21 +203,14 @@ def test_data_that_a_power_cut_lost_is_recomputed(whole, path, name):
 
 @pytest.mark.parametrize("share", [0.0, 0.3, 0.7, 0.99])
 def test_a_full_disk_is_one_message_and_can_be_resumed(whole, path, share):
-    write, written = Disk.write, []
-
-    def limited(disk, offset, data):
-        written.append(memoryview(data).nbytes)
-        if sum(written) > room:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        write(disk, offset, data)
-
-    with mock.patch.object(Disk, "write", limited):
-        room = np.inf
+    with disk_with_room_for(np.inf) as written:
         resume(path)
-        path.unlink()
-        room, written = sum(written) * share, []
-        with pytest.raises(FastnnError, match=r"disk is full.*resume=True"):
-            resume(path)
+    path.unlink()
+    with (
+        disk_with_room_for(sum(written) * share),
+        pytest.raises(FastnnError, match=r"disk is full.*resume=True"),
+    ):
+        resume(path)
     assert not path.exists()
     resume(path)
     assert contents(path) == contents(whole)

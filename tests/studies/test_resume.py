@@ -1,6 +1,5 @@
 """A map or a tuning that is cut short goes on, and ends as if it had never stopped."""
 
-import errno
 import os
 import shlex
 import shutil
@@ -21,10 +20,9 @@ import fastnn
 from fastnn.cli import main
 from fastnn.errors import FastnnError, InputError, Unsaved
 from fastnn.experiment import running
-from fastnn.store.files import Disk
 from fastnn.store.log import Log
 from fastnn.studies.map import points
-from tests.store.support import PLUGIN, everything, table_problem
+from tests.store.support import PLUGIN, disk_with_room_for, everything, table_problem
 from tests.store.support import cut_short as cut_sweep_short
 from tests.store.test_resume import kill_at, watching_the_disk
 
@@ -196,20 +194,6 @@ def test_a_log_of_other_work_is_never_used(case, path, expected, monkeypatch):
     assert case(path, resume=True) == expected
 
 
-@contextmanager
-def disk_with_room_for(room):
-    write, written = Disk.write, []
-
-    def limited(disk, offset, data):
-        written.append(memoryview(data).nbytes)
-        if sum(written) > room:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        write(disk, offset, data)
-
-    with mock.patch.object(Disk, "write", limited):
-        yield written
-
-
 @pytest.mark.parametrize("share", [0.0, 0.1, 0.6, 0.99])
 @each_kind
 def test_a_full_disk_is_one_message_and_can_be_resumed(case, path, share):
@@ -372,3 +356,23 @@ def test_a_failure_before_any_trial_leaves_nothing(case, path):
     ):
         case(path)
     assert not os.listdir(path.parent)
+
+
+def test_a_users_own_folder_is_not_taken_for_a_study(path):
+    folder(path).mkdir()
+    for name in ("study", "log"):
+        (folder(path) / name).write_text("mine")
+    with pytest.raises(InputError, match="is in the way"):
+        WEIGHTS(path, overwrite=True)
+    assert [file.read_text() for file in folder(path).iterdir()] == ["mine", "mine"]
+
+
+@pytest.mark.parametrize("case", [WEIGHTS])
+def test_damaged_settings_are_named_and_can_be_overwritten(case, path, expected):
+    cut_short(case, path)
+    settings = folder(path) / "study"
+    settings.write_text(settings.read_text().replace('"seed": 0', '"seed": 1'))
+    (folder(path) / "lock").touch()  # some releases of filelock remove it
+    with pytest.raises(FastnnError, match="is damaged; start afresh with overwrite=True"):
+        case(path, resume=True, seed=1)
+    assert case(path, overwrite=True) == expected

@@ -56,7 +56,8 @@ def make_map(
     for name in settings.keys() & set(_FOR_SWEEPS):
         raise unknown("option", name, ["x", "y", "size", "trial", "picture", "show", *MAP_SETTINGS])
     if Path(str(output := settings.get("output"))).suffix.lower().lstrip(".") in FORMATS:
-        raise InputError(f"--output is the HDF5 file; for a picture write --picture {output}")
+        typed = repr(str(output))
+        raise InputError(f"--output is the HDF5 file; for a picture write --picture {typed}")
     job = plan(*gather(problem, settings, is_sweep=False))
     experiment = job.experiment
     _check_start(experiment, trial)

@@ -121,7 +121,7 @@ class Tuner:
         def take(rows: Rows) -> None:
             trials[offset[rows["config"]] + rows["trial"]] = sample_of(experiment, part, rows)
 
-        self.study.run(self.runner, works, take, needs_log=False)
+        self.study.run(self.runner, works, take, warn=self.tell)
         return trials
 
     def _within(self, trials: Sample, passes: int, is_first: bool) -> Sample:
