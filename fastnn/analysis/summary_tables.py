@@ -20,7 +20,7 @@ MEASURE_NAMES = {"accuracy": "accuracy", "rmse": "RMSE", "scaled_rmse": "scaled 
 _MOST_HEADLINES = 5
 
 
-class _Rows:
+class _Shown:
     """Tables whose rows are the configurations shown."""
 
     def __init__(self, columns: dict[str, NDArray[Any]], shown: Integers) -> None:
@@ -42,7 +42,7 @@ class _Rows:
 def blocks(
     sweep: SweepData, columns: dict[str, NDArray[Any]], fit: Fit | None, shown: Integers
 ) -> list[Block]:
-    rows = _Rows(columns, shown)
+    rows = _Shown(columns, shown)
     found: list[Block] = []
     if sweep.done.any():
         found += _headlines(fit) if fit else [_heading(sweep)]
@@ -148,7 +148,7 @@ def _winner_table(fit: Fit) -> TextTable:
     return TextTable.of_rows(title, rows, ("target", "rows"))
 
 
-def _fit_table(fit: Fit, rows: _Rows) -> TextTable:
+def _fit_table(fit: Fit, rows: _Shown) -> TextTable:
     form = percent if fit.classifies else figures
     columns = {
         "trials": rows.text("trials"),
@@ -163,14 +163,14 @@ def _fit_table(fit: Fit, rows: _Rows) -> TextTable:
     return rows.table(title, columns, ["ended"])
 
 
-def _endings(rows: _Rows, names: tuple[str, ...] = STATUS_NAMES[CONVERGED:]) -> list[str]:
+def _endings(rows: _Shown, names: tuple[str, ...] = STATUS_NAMES[CONVERGED:]) -> list[str]:
     return [
         ", ".join(f"{n} {name}" for name, n in zip(names, counts, strict=True) if n)
         for counts in zip(*(rows[name] for name in names), strict=True)
     ]
 
 
-def _paper_table(rows: _Rows) -> TextTable:
+def _paper_table(rows: _Shown) -> TextTable:
     failures = _endings(rows, STATUS_NAMES[CONVERGED + 1 :])
     columns = {
         "trials": rows.text("trials"),
@@ -188,7 +188,7 @@ def _paper_table(rows: _Rows) -> TextTable:
     return rows.table("Epochs of the converged trials", columns, ["traps"])
 
 
-def _all_trials_table(rows: _Rows, trials: int) -> TextTable:
+def _all_trials_table(rows: _Shown, trials: int) -> TextTable:
     decimals = 1 if trials <= 1000 else 2
     low, high = (rows.text(f"success_{end}", percent, decimals) for end in ("low", "high"))
     ends = zip(low, high, strict=True)
@@ -206,7 +206,7 @@ def _all_trials_table(rows: _Rows, trials: int) -> TextTable:
 
 
 def settings_table(sweep: SweepData, configs: ArrayLike) -> TextTable:
-    rows = _Rows(sweep.configs, np.asarray(configs))
+    rows = _Shown(sweep.configs, np.asarray(configs))
     columns = {
         "#": list(map(str, np.asarray(configs))),
         "network": rows["layers"],

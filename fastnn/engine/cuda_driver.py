@@ -9,6 +9,7 @@ from fastnn.errors import FastnnError
 from fastnn.lanes import machine
 from fastnn.lanes.cache import cached
 from fastnn.lanes.structs import StructLayout
+from fastnn.wording import worded
 
 
 def call(name: str, *arguments: Any) -> Any:
@@ -27,7 +28,7 @@ def _context() -> Any:
     except ImportError:
         raise FastnnError("--device cuda needs the cuda extra: pip install '.[cuda]'") from None
     except (RuntimeError, OSError, FastnnError) as error:
-        cause = str(error).removeprefix("--device cuda: ").splitlines()[0]
+        cause = str(error).removeprefix(worded("--device cuda: ")).splitlines()[0]
         raise FastnnError(f"--device cuda needs an NVIDIA GPU and its driver: {cause}") from None
     return call("cuDevicePrimaryCtxRetain", call("cuDeviceGet", 0))
 

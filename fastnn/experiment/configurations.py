@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from fastnn.array_types import Floats, Integers
 from fastnn.errors import InputError
 from fastnn.experiment.grids import ValueList, layers_text, number_text, texts
-from fastnn.experiment.rule_specs import Params, RuleGrid, outline, rule_spec
+from fastnn.experiment.rule_specs import ParameterValues, RuleGrid, outline, rule_spec
 from fastnn.experiment.starts import init_text
 from fastnn.network import Network, Shape
 from fastnn.network.initial import INITIALISERS, NORMAL
@@ -30,7 +30,7 @@ class Configuration:
     """One rule, with one set of parameters, on one network with one initialiser."""
 
     rule: Rule
-    params: Params
+    params: ParameterValues
     network: Network
     slope: float
     initialiser: int

@@ -23,8 +23,9 @@ from fastnn.experiment.grids import (
 from fastnn.network import Shape
 from fastnn.rules.definition import Rule
 from fastnn.rules.parameters import Choice, Depends
+from fastnn.wording import worded
 
-Params = dict[str, float | str]
+ParameterValues = dict[str, float | str]
 """A rule's parameters by name: numbers, and the words of choices."""
 
 
@@ -83,7 +84,7 @@ class RuleGrid:
         return columns
 
 
-def with_defaults(rule: Rule, given: Params, shape: Shape) -> Params:
+def with_defaults(rule: Rule, given: ParameterValues, shape: Shape) -> ParameterValues:
     """Every parameter of `rule`, in its own order."""
     params: dict[str, Any] = {key: given.get(key, p.default) for key, p in rule.parameters.items()}
     choices = {key: word for key, word in params.items() if isinstance(word, str)}
@@ -130,7 +131,10 @@ def split_rule(spec: str, rules: Mapping[str, Rule]) -> tuple[Rule, dict[str, st
     """The rule that `spec` names, and the text of each parameter that it sets."""
     name, settings = _split(spec)
     if name.partition(",")[0] in rules and "," in name:
-        raise InputError(f"--rule {quoted(name)}: give each rule its own --rule, or list item")
+        advice = worded(
+            "give each rule its own --rule, or list item", python="give several rules as a list"
+        )
+        raise InputError(f"--rule {quoted(name)}: {advice}")
     if name not in rules:
         raise unknown("rule", name, rules)
     parameters, given = rules[name].parameters, {}

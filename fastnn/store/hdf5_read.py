@@ -28,7 +28,7 @@ _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _SUPERBLOCK_BYTES = 48
 
 
-class Finished(Checked):
+class FinishedSweep(Checked):
     """Holds its file open, so it goes on reading the same sweep if the path is overwritten."""
 
     def __init__(self, path: Path) -> None:

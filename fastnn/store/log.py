@@ -20,7 +20,7 @@ from fastnn.engine import Results
 from fastnn.engine.batch import Work
 from fastnn.store.files import Disk
 
-Rows = NDArray[np.void]
+TrialRows = NDArray[np.void]
 """For each trial: its `config`, its `trial` and its values."""
 
 _HEAD = struct.Struct("<16sQQ")
@@ -51,7 +51,7 @@ class Log:
     def close(self) -> None:
         self._disk.close()
 
-    def replay(self, key: bytes, dtype: np.dtype[Any], count: int) -> Iterator[Rows]:
+    def replay(self, key: bytes, dtype: np.dtype[Any], count: int) -> Iterator[TrialRows]:
         """The next blocks, while they answer the work with this key, which has `count` trials."""
         while count and self._unread and self._unread[0].key == key:
             _, rows, size = self._unread.popleft()
@@ -61,7 +61,7 @@ class Log:
             count -= rows
             yield found
 
-    def append(self, key: bytes, rows: Rows) -> None:
+    def append(self, key: bytes, rows: TrialRows) -> None:
         """Put a block after the last one replayed. Any beyond that answer other work, and go."""
         if self._disk.size > self._offset:
             self._unread.clear()
@@ -89,7 +89,7 @@ def row_type(works: Sequence[Work]) -> np.dtype[Any]:
     return np.dtype(list(types.items())).newbyteorder("<")
 
 
-def rows_of(block: Results, dtype: np.dtype[Any]) -> Rows:
+def rows_of(block: Results, dtype: np.dtype[Any]) -> TrialRows:
     rows = np.empty(len(block), dtype)
     for name, values in (block.values | {"config": block.config, "trial": block.trial}).items():
         rows[name] = values

@@ -4,9 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from fastnn.errors import InputError
-from fastnn.store.hdf5_read import Finished
+from fastnn.store.hdf5_read import FinishedSweep
 from fastnn.store.stored import Stored
-from fastnn.store.unfinished import Unfinished, extended_file
+from fastnn.store.unfinished import UnfinishedSweep, extended_file
 from fastnn.store.workspace import EXTENDS, SUFFIX, folder_of, has_begun, require_no_study
 
 
@@ -24,7 +24,7 @@ def open_stores(path: Path) -> list[Stored]:
             if has_begun(folder) and (
                 names_folder or not path.exists() or (folder / EXTENDS).exists()
             ):
-                sweep = Unfinished(folder)
+                sweep = UnfinishedSweep(folder)
                 base = extended_file(path, folder, sweep.header)
                 return [sweep, base] if base else [sweep]
         if not path.is_file():
@@ -34,6 +34,6 @@ def open_stores(path: Path) -> list[Stored]:
                 if path.exists()
                 else f"{path} does not exist; give the file that a sweep wrote"
             )
-        return [Finished(path)]
+        return [FinishedSweep(path)]
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None

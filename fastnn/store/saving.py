@@ -16,12 +16,12 @@ from fastnn.experiment.running import Runner, remaining
 from fastnn.outputs import file_identity
 from fastnn.store.copying import shorten, weave
 from fastnn.store.differences import differences
-from fastnn.store.hdf5_read import Finished
+from fastnn.store.hdf5_read import FinishedSweep
 from fastnn.store.header import Header
 from fastnn.store.layout import FileLayout
 from fastnn.store.replaying import confirm_plugins
 from fastnn.store.stored import Stored
-from fastnn.store.unfinished import Unfinished, begun_header, extended_file
+from fastnn.store.unfinished import UnfinishedSweep, begun_header, extended_file
 from fastnn.store.workspace import (
     EXTENDS,
     LOG,
@@ -63,7 +63,7 @@ def resumed_header(path: Path) -> Header | None:
         if has_begun(folder):
             return begun_header(folder)
         if path.is_file() and not unfinished_kind(folder):
-            return Finished(path).header
+            return FinishedSweep(path).header
     return None
 
 
@@ -91,7 +91,7 @@ class Saver:
         """Whether the finished file is this very sweep, with nothing left to tidy."""
         if not self.path.exists() or self.folder.exists():
             return False
-        old = Finished(self.path)
+        old = FinishedSweep(self.path)
         self._require_same(old, header, least_trials=old.header.trials)
         return old.header.trials == header.trials
 
@@ -113,7 +113,7 @@ class Saver:
         if not self.path.exists():
             self.start(experiment, header, overwrite=False)
             return
-        with closing(Finished(self.path)) as old:
+        with closing(FinishedSweep(self.path)) as old:
             if old.header.trials == header.trials and not differences(old.header, header):
                 return
             self._require_same(old, header, least_trials=old.header.trials)
@@ -124,7 +124,7 @@ class Saver:
 
     def _finish_begun(self, experiment: Experiment, header: Header) -> None:
         """Finish it before extending it, so that a trial is in the file or in this folder."""
-        with closing(Unfinished(self.folder)) as sweep:
+        with closing(UnfinishedSweep(self.folder)) as sweep:
             begun = sweep.header
             base = extended_file(self.path, self.folder, begun)
             kept = base.header.trials if base else 0
@@ -189,7 +189,7 @@ class Saver:
             writer.finish(Path(os.path.realpath(self.path)))
         self._workspace.clear()
 
-    def _write(self, experiment: Experiment, writer: Writer, base: Finished | None) -> None:
+    def _write(self, experiment: Experiment, writer: Writer, base: FinishedSweep | None) -> None:
         def keep(block: Results) -> None:
             for part in weave(base, writer.done, block) if base else [block]:
                 writer.append(part)

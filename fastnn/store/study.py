@@ -15,7 +15,7 @@ from fastnn.experiment.running import Runner, after
 from fastnn.outputs import checked_output, put_in_place, whole_file
 from fastnn.store.differences import study_differences
 from fastnn.store.header import StudySettings
-from fastnn.store.log import Log, Rows, key_of, row_type, rows_of
+from fastnn.store.log import Log, TrialRows, key_of, row_type, rows_of
 from fastnn.store.unfinished import begun_header
 from fastnn.store.workspace import (
     DRAFT,
@@ -106,7 +106,7 @@ class Study:
         return self._log.trials if self._log else 0
 
     def run(
-        self, runner: Runner, works: Sequence[Work], take: Callable[[Rows], None],
+        self, runner: Runner, works: Sequence[Work], take: Callable[[TrialRows], None],
         warn: Callable[[str], None] | None = None,
     ) -> None:  # fmt: skip
         """Hand every trial of `works` to `take`, in order: first from the log, then as it ends.

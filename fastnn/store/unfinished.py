@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fastnn.store.checked import EXTENT, Checked, Extents
 from fastnn.store.differences import differences
 from fastnn.store.files import Disk
-from fastnn.store.hdf5_read import Finished, read_header
+from fastnn.store.hdf5_read import FinishedSweep, read_header
 from fastnn.store.header import Header
 from fastnn.store.layout import runs
 from fastnn.store.stored import PROGRESS
@@ -61,16 +61,16 @@ def begun_header(folder: Path) -> Header:
         return read_header(disk)
 
 
-def extended_file(path: Path, folder: Path, header: Header) -> Finished | None:
+def extended_file(path: Path, folder: Path, header: Header) -> FinishedSweep | None:
     """The finished file that the unfinished sweep in `folder` is adding trials to."""
     if not (folder / EXTENDS).exists() or not path.exists():
         return None
-    base = Finished(path)
+    base = FinishedSweep(path)
     is_start = base.header.trials <= header.trials and not differences(base.header, header)
     return base if is_start else None
 
 
-class Unfinished(Checked):
+class UnfinishedSweep(Checked):
     """The blocks that were whole when it was opened."""
 
     remedy = "run the sweep again with --resume, which recomputes what was lost"

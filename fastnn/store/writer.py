@@ -21,7 +21,7 @@ from fastnn.store.hdf5_write import header_image, plan_offsets, sweep_image
 from fastnn.store.header import Header
 from fastnn.store.layout import PAGE_BYTES, PIECE_BYTES
 from fastnn.store.stored import progress_of
-from fastnn.store.unfinished import Entry, Unfinished, read_entries
+from fastnn.store.unfinished import Entry, UnfinishedSweep, read_entries
 from fastnn.store.workspace import ARRAYS, DATA_FILES, DRAFT, HEADER, JOURNAL, SPOOL
 
 _CREATE = os.O_RDWR | os.O_CREAT | os.O_TRUNC
@@ -58,7 +58,7 @@ class Writer:
     """Goes on from the last block whose bytes are all intact. The caller holds the lock."""
 
     def __init__(self, folder: Path, header: Header) -> None:
-        sweep = self._sweep = Unfinished(folder, header, os.O_RDWR)
+        sweep = self._sweep = UnfinishedSweep(folder, header, os.O_RDWR)
         # After a power cut, the journal may have reached the disk ahead of the data.
         entries = list(takewhile(sweep.is_intact, read_entries(sweep.journal)))
         sweep.load(entries)
@@ -113,7 +113,7 @@ class Writer:
                 if reached == start:
                     self._pages[name, page] = stop, zlib.crc32(data, crc)
 
-    def written(self) -> Unfinished:
+    def written(self) -> UnfinishedSweep:
         """All the blocks so far, to be read back."""
         self._sweep.load(read_entries(self._sweep.journal))
         return self._sweep

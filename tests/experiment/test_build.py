@@ -60,7 +60,7 @@ def test_classes_get_an_output_that_every_named_rule_can_train(rules):
     ("options", "message"),
     [
         ({"rule": "pb"}, "unknown rule 'pb'.*choose from bp, cg"),
-        ({"rule": "bp,cg"}, "its own rule"),
+        ({"rule": "bp,cg"}, "several rules as a list"),
         ({"plugin": "~nobody-here.py"}, "No such file"),
         ({"rule": "bp:etta=1"}, "did you mean 'eta'"),
         ({"rule": "bp:eta=0"}, r"bp:eta must be in \(0, inf\), not 0"),

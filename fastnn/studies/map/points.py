@@ -15,11 +15,11 @@ from fastnn.experiment import Experiment
 from fastnn.experiment.running import Runner
 from fastnn.network.initial import GIVEN
 from fastnn.rules.parameters import Number
-from fastnn.store.log import Rows
+from fastnn.store.log import TrialRows
 from fastnn.store.study import Study
 from fastnn.studies.map.axes import MapAxis
 
-Selection = NDArray[np.bool_]
+Subset = NDArray[np.bool_]
 
 BAND = 1 << 18
 """Points whose parameters are in memory at once."""
@@ -59,7 +59,7 @@ class Points:
     def __len__(self) -> int:
         return len(self._axes[0]) * len(self._axes[1])
 
-    def _kernel(self, experiment: Experiment, kinds: tuple[Selection, ...]) -> Batch:
+    def _kernel(self, experiment: Experiment, kinds: tuple[Subset, ...]) -> Batch:
         """The batch that a sweep would make for these values of each axis."""
         configuration = experiment.configuration(0)
         params = configuration.params | {
@@ -70,7 +70,7 @@ class Points:
         conditions = replace(experiment.conditions, recording=Recording())
         return conditions.batch(replace(configuration, params=params))
 
-    def _kinds(self, axis: MapAxis) -> list[Selection]:
+    def _kinds(self, axis: MapAxis) -> list[Subset]:
         """A parameter's `special` value may need its own kernel, so it is a group apart."""
         parameter = self._batch.rule.parameters.get(axis.name)
         special = parameter.special if isinstance(parameter, Number) else None
@@ -93,7 +93,7 @@ class Points:
             if name not in PASS_NAMES
         }
 
-        def take(rows: Rows) -> None:
+        def take(rows: TrialRows) -> None:
             points = rows["trial" if len(self._weight_axes) == 2 else "config"]
             passes = sum(rows[name] for name in PASS_NAMES)
             for name, array in values.items():

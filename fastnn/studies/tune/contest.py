@@ -12,7 +12,7 @@ from fastnn.outputs import checked_output
 from fastnn.progress import is_watched, tell
 from fastnn.rules.registry import rules_with
 from fastnn.store.differences import study_settings
-from fastnn.store.hdf5_read import Finished
+from fastnn.store.hdf5_read import FinishedSweep
 from fastnn.store.header import Header
 from fastnn.store.saving import Saver, require_space, resumed_header
 from fastnn.store.stored import require_memory
@@ -112,7 +112,7 @@ def _measure(job: Plan, study: Study, found: list[Found], show: bool) -> Sweep:
 def _found_before(study: Study, spaces: list[Space]) -> list[Found]:
     """From the winners' sweep, finished or not."""
     assert study.workspace
-    header = resumed_header(study.workspace.path) or Finished(study.workspace.path).header
+    header = resumed_header(study.workspace.path) or FinishedSweep(study.workspace.path).header
     study.require_same(header.study, "sweep")
     assert header.study
     found = []

@@ -15,7 +15,7 @@ from fastnn.data import Part
 from fastnn.engine.batch import PASS_NAMES, Stopping
 from fastnn.errors import InputError, unknown
 from fastnn.experiment import Experiment
-from fastnn.store.log import Rows
+from fastnn.store.log import TrialRows
 
 TRIAL = np.dtype([("success", bool), ("epochs", float), ("passes", float), ("error", float)])
 Sample = NDArray[np.void]
@@ -120,7 +120,7 @@ def error_title(experiment: Experiment) -> str:
     return "scaled RMSE" if is_scaled else "RMSE"
 
 
-def sample_of(experiment: Experiment, part: str, values: Mapping[str, Any] | Rows) -> Sample:
+def sample_of(experiment: Experiment, part: str, values: Mapping[str, Any] | TrialRows) -> Sample:
     """The engine's results as a criterion reads them. A diverged trial's error is infinite."""
     if "train_cross_entropy" in experiment.value_types:
         errors = values[f"{part}_cross_entropy"]

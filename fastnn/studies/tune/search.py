@@ -13,9 +13,9 @@ import numpy as np
 from fastnn.array_types import Floats, Integers
 from fastnn.engine.batch import Recording, Work
 from fastnn.experiment import Experiment
-from fastnn.experiment.rule_specs import Params
+from fastnn.experiment.rule_specs import ParameterValues
 from fastnn.experiment.running import Runner
-from fastnn.store.log import Rows
+from fastnn.store.log import TrialRows
 from fastnn.store.study import Study
 from fastnn.studies.tune.criteria import TRIAL, Criterion, Sample, sample_of
 from fastnn.studies.tune.space import Space
@@ -32,7 +32,7 @@ MOST_TRIALS = 1 << 21
 
 @dataclass(frozen=True)
 class Found:
-    setting: Params
+    setting: ParameterValues
     tried: int
     spent: int
     passes_per_trial: float
@@ -118,7 +118,7 @@ class Tuner:
         offset = np.cumsum(count) - count - first
         trials = np.empty(count.sum(), TRIAL)
 
-        def take(rows: Rows) -> None:
+        def take(rows: TrialRows) -> None:
             trials[offset[rows["config"]] + rows["trial"]] = sample_of(experiment, part, rows)
 
         self.study.run(self.runner, works, take, warn=self.tell)

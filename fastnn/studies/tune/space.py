@@ -10,7 +10,7 @@ import numpy as np
 from fastnn.array_types import Floats
 from fastnn.errors import InputError
 from fastnn.experiment.grids import texts
-from fastnn.experiment.rule_specs import Params, RuleGrid, rule_spec, split_rule
+from fastnn.experiment.rule_specs import ParameterValues, RuleGrid, rule_spec, split_rule
 from fastnn.rules.definition import Rule
 from fastnn.rules.parameters import Choice, Number
 
@@ -73,7 +73,7 @@ class Listed:
 @dataclass(frozen=True, eq=False)
 class Space:
     rule: Rule
-    fixed: Params
+    fixed: ParameterValues
     free: dict[str, SearchRange | Listed]
 
     @classmethod
@@ -86,7 +86,7 @@ class Space:
         ranges = {key for key, text in given.items() if ".." in text and not set(text) & {",", "/"}}
         ends = {key: given[key].split("..", 1) for key in ranges}
         axes = RuleGrid.of(rule, given | ends).axes
-        fixed: Params = {}
+        fixed: ParameterValues = {}
         free: dict[str, SearchRange | Listed] = {}
         for key, parameter in rule.parameters.items():
             if key not in axes:
@@ -115,16 +115,16 @@ class Space:
         }
         return rule_spec(self.rule.name, spans | self.fixed)
 
-    def setting(self, point: Floats) -> Params:
+    def setting(self, point: Floats) -> ParameterValues:
         return {
             key: span.value(share)
             for (key, span), share in zip(self.free.items(), point.tolist(), strict=True)
         }
 
-    def nearest(self, params: Params) -> Floats:
+    def nearest(self, params: ParameterValues) -> Floats:
         return np.array([span.share(params[key]) for key, span in self.free.items()])  # type: ignore[arg-type]
 
-    def at(self, setting: Params) -> RuleGrid:
+    def at(self, setting: ParameterValues) -> RuleGrid:
         """The grid of one point: `setting`, with the fixed parameters."""
         return RuleGrid.of(self.rule, setting | self.fixed)
 
@@ -139,12 +139,12 @@ class Space:
             raise InputError(f"{self.rule.name}: at most 16 parameters can be searched; fix some")
         return RuleGrid.of(self.rule, values)
 
-    def edges(self, setting: Params) -> dict[str, float]:
+    def edges(self, setting: ParameterValues) -> dict[str, float]:
         """The end of its range that each parameter is at or near, if any."""
         ends = {key: span.edge(setting[key]) for key, span in self.free.items()}  # type: ignore[arg-type]
         return {key: end for key, end in ends.items() if end is not None}
 
-    def at_limit(self, setting: Params) -> frozenset[str]:
+    def at_limit(self, setting: ParameterValues) -> frozenset[str]:
         """Those of the `edges` beyond which the rule has no legal value."""
         legal: Mapping[str, Any] = self.rule.parameters
         edges = self.edges(setting).items()
