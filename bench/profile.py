@@ -19,13 +19,14 @@ from bench.workloads import WORKLOADS, XOR
 from fastnn import experiment
 from fastnn.engine import Execution
 from fastnn.lanes import machine
+from fastnn.lanes.cache import ENTRY
 
 KINDS = ("activations", "products", "divisions", "other loops", "control", "outside the kernel")
 
 
 def _kinds(listing: str) -> dict[int, str]:
     """Each instruction's kind of work, by its distance from the kernel's entry."""
-    entry = int(re.findall(rf"(\w+) <{machine.ENTRY}>:", listing)[0], 16)
+    entry = int(re.findall(rf"(\w+) <{ENTRY}>:", listing)[0], 16)
     kinds = {}
     for function in listing.split("\n\n"):
         code = {int(at, 16): text for at, text in re.findall(r"^ +(\w+):\t(.*)", function, re.M)}
@@ -37,7 +38,7 @@ def _kinds(listing: str) -> dict[int, str]:
             if end - start < 700:
                 body = [at for at in code if start <= at <= end]
                 found |= dict.fromkeys(body, _kind(" ".join(code[at] for at in body)))
-        if "exponentiate" in function.partition("\n")[0]:
+        if "apply_to_each" in function.partition("\n")[0]:
             found = dict.fromkeys(code, "activations")
         kinds |= {at - entry: kind for at, kind in found.items()}
     return kinds

@@ -1,1 +1,8 @@
+"""Which fastnn this is, and where it was loaded."""
+
+import os
+
 __version__ = "0.2.0"
+
+FIRST_PROCESS = os.getpid()
+"""The one that imported fastnn. Any other is a forked child."""

@@ -19,7 +19,7 @@ from unittest.mock import patch
 import fastnn
 from fastnn.data import DataOptions
 from fastnn.engine import setup
-from fastnn.engine.devices import possible_widths
+from fastnn.engine.cpu import possible_widths
 from fastnn.engine.loop import trial_loop
 from fastnn.experiment import SweepOptions, prepare
 from fastnn.lanes import primitives, processors
@@ -57,10 +57,10 @@ def small_kernels(dtype: str) -> Iterator[tuple[str, Any, type, int]]:
         if module.name.split(".")[1] in ("network", "matrices", "rules", "engine"):
             importlib.import_module(module.name)
     for body in list(primitives.KERNEL_FUNCTIONS):
-        frame = get_type_hints(body).get("run") if body.__code__.co_argcount == 1 else None
-        if frame and frame.__name__ != "Pass" and frame is not Any:
+        struct = get_type_hints(body).get("run") if body.__code__.co_argcount == 1 else None
+        if struct and struct.__name__ != "Pass" and struct is not Any:
             for width in (1, processors.current().register_lanes(dtype)):
-                yield body.__name__, body, frame, width
+                yield body.__name__, body, struct, width
 
 
 def compile_all(target: str, dtype: str) -> str:
@@ -72,10 +72,10 @@ def compile_all(target: str, dtype: str) -> str:
     llvm.initialize_all_asmprinters()
     with patch.object(processors, "current", lambda: TARGETS[target]):
         kernels = [*small_kernels(dtype), *trial_kernels(dtype)]
-        for name, body, frame, width in kernels:
+        for name, body, struct, width in kernels:
             # An abort takes the process with it, so the last line names the kernel.
             print(f"{target} {dtype} {name} at width {width}", flush=True)
-            assert object_code(body, frame, Format(dtype, width, width))
+            assert object_code(body, struct, Format(dtype, width, width))
     return f"{target} {dtype}: {len(kernels)} kernels"
 
 

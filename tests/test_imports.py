@@ -1,6 +1,7 @@
 """Imports run one way."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -22,7 +23,7 @@ LAYERS = [
         "data",
         "experiment",
     ),
-    *("store", "progress", "analysis", "models", "api", "plots", "studies", "cli"),
+    *("kernels", "store", "progress", "analysis", "models", "api", "plots", "studies", "cli"),
     *("__main__", "__init__"),
 ]
 
@@ -45,9 +46,25 @@ def test_a_layer_imports_only_those_below_it(layer):
                 assert inner.partition(".")[0] in below, f"{path} imports {name}"
 
 
-def test_numba_stays_in_one_package_and_cuda_in_one_file():
+def test_numbas_private_parts_and_cuda_each_stay_in_one_file():
     def users(prefix):
         return {path for path in SOURCES if any(n.startswith(prefix) for n in imported(path))}
 
-    assert {path.parent for path in users("numba")} == {ROOT / "lanes/llvm"}
+    assert {path.parent for path in users("numba")} == {ROOT / "lanes/llvm", ROOT / "kernels"}
+    assert users("numba.core") == {ROOT / "lanes/llvm/internals.py"}
     assert users("cuda") == {ROOT / "engine/cuda_driver.py"}
+
+
+def test_no_modules_import_each_other_even_lazily():
+    modules = {
+        ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(
+            ".__init__"
+        ): path
+        for path in SOURCES
+    }
+
+    def module_of(name):
+        return name if name in modules else name.rpartition(".")[0]
+
+    graph = {name: set(map(module_of, imported(path))) - {name} for name, path in modules.items()}
+    assert len(list(TopologicalSorter(graph).static_order())) > len(modules)

@@ -22,7 +22,7 @@ class Objective:
 
     @property
     def name(self) -> str:
-        error = "twice the cross-entropy" if self.network.output_activation == "softmax" else "SSE"
+        error = self.network.loss.title
         return f"{error} with decay" if self.decay else error
 
     def loss(self, w: Floats) -> Floats:
@@ -36,12 +36,11 @@ class Objective:
 
     @property
     def mean_name(self) -> str:
-        return "mean cross-entropy" if self.network.output_activation == "softmax" else "MSE"
+        return self.network.loss.mean_title
 
     def mean_error(self, w: Floats) -> Floats:
         """Without the decay, and so comparable between parts of different sizes."""
-        terms = 2 * len(self.y) if self.network.output_activation == "softmax" else self.y.size
-        return replace(self, decay=0.0).loss(w) / terms
+        return replace(self, decay=0.0).loss(w) / self.network.loss.terms(self.y)
 
     def loss_at(self, origin: Floats, axes: Floats, coordinates: Floats) -> Floats:
         """The loss at `origin + coordinates @ axes`, without holding every point at once."""

@@ -110,12 +110,10 @@ class Batch:
     def value_types(self) -> dict[str, Any]:
         """Names and types of a trial's results: the same for every batch of a sweep.
 
-        Errors are in the network's units. `sse` is a sum; `cross_entropy` is a mean over rows.
+        Errors are in the network's units. `sse` is a sum, and any other loss a mean.
         """
         counts = COUNT_NAMES if self.validates else COUNT_NAMES[:-1]
-        measures = ["sse"]
-        if self.network.output_activation == "softmax":
-            measures.append("cross_entropy")
+        measures = list(dict.fromkeys(["sse", self.network.loss.name]))
         if self.patterns.classes:
             measures.append("accuracy")
         errors = [f"{part}_{measure}" for measure in measures for part in self.patterns.parts]

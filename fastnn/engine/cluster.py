@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from fastnn.engine import run_work
 from fastnn.engine.batch import Work
 from fastnn.engine.execution import Execution
-from fastnn.engine.pages import trial_bytes
+from fastnn.engine.local import run_locally
+from fastnn.engine.parcels import trial_bytes
 from fastnn.engine.results import Results
 from fastnn.errors import FastnnError
 from fastnn.lanes.cache import SOURCE_DIGEST
@@ -67,7 +67,7 @@ def _run_slice(
     work = pickle.loads(packed)
     batch = replace(work.batch, patterns=patterns, rule=_rule_here(*rule))
     batch = replace(batch, update=batch.rule.update(batch.choices, batch.numbers, batch.shape))
-    blocks = run_work([replace(work, batch=batch)], execution)
+    blocks = run_locally([replace(work, batch=batch)], execution)
     return [replace(block, history=list(block.history)) for block in blocks]
 
 

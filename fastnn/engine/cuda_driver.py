@@ -6,8 +6,7 @@ from functools import cache
 from typing import Any
 
 from fastnn.errors import FastnnError
-from fastnn.lanes import machine
-from fastnn.lanes.cache import cached
+from fastnn.lanes.cache import ENTRY, cached
 from fastnn.lanes.structs import StructLayout
 from fastnn.wording import worded
 
@@ -77,7 +76,7 @@ def load(
     identity = repr(("cuda", name, layout.form, static, staged))
     if identity not in _functions:
         module = call("cuModuleLoadData", cached(identity, build))
-        _functions[identity] = call("cuModuleGetFunction", module, machine.ENTRY.encode())
+        _functions[identity] = call("cuModuleGetFunction", module, ENTRY.encode())
         if staged:
             from cuda.bindings.driver import CUfunction_attribute as Attribute
 

@@ -1,10 +1,9 @@
 """The CUDA back end: one thread a trial, and one warp a frame, so that accesses coalesce."""
 
 import ctypes
-import math
 import time
 import weakref
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,15 +12,16 @@ from numpy.typing import NDArray
 
 from fastnn.engine import cuda_driver
 from fastnn.engine.batch import Recording, Work
+from fastnn.engine.cpu import Cpu
 from fastnn.engine.cuda_driver import call
-from fastnn.engine.devices import ROUND_SECONDS, Array, Cpu, Device
+from fastnn.engine.devices import ROUND_SECONDS, Array, Device, Runnable
 from fastnn.engine.execution import Execution
-from fastnn.engine.job import Job
-from fastnn.engine.pages import trial_bytes
+from fastnn.engine.parcels import trial_bytes
 from fastnn.engine.results import Results
 from fastnn.engine.rounds import run_rounds
 from fastnn.errors import FastnnError
 from fastnn.lanes.structs import Format, StructLayout
+from fastnn.network.tables import Shared
 
 WARP = 32
 WARPS_PER_PROCESSOR = 8
@@ -30,7 +30,7 @@ LEAST_STAGED_WARPS = 2
 RESERVED_BYTES = 1024
 PINNED_BYTES = 1 << 20
 _spare_pinned: dict[int, list[int]] = {}
-PAGE_BYTES = 192 << 20
+PARCEL_BYTES = 192 << 20
 
 
 class GpuArray(Array):
@@ -71,7 +71,8 @@ def _free(address: int, stream: Any) -> None:
 class Gpu(Device):
     """A round is one launch, whose budget of turns is adjusted to take a tenth of a second."""
 
-    overlaps, page_bytes, max_claim, max_jobs = True, PAGE_BYTES, 4, 1
+    overlaps, is_local = True, False
+    parcel_bytes, max_claim, max_jobs = PARCEL_BYTES, 4, 1
 
     def __init__(self) -> None:
         cuda_driver.activate()
@@ -89,37 +90,32 @@ class Gpu(Device):
         call("cuMemsetD8Async", array.address, 0, array.host.nbytes, self._copies)
         return array
 
-    def arrange(self, job: Job) -> tuple[Format, int]:
+    def arrange(self, work: Work, lane_bytes: int) -> tuple[Format, int]:
         room = cuda_driver.attribute("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR")
-        staged = room // (WARP * job.lane_bytes + RESERVED_BYTES)
-        batch, self.budget = job.work.batch, 1
+        staged = room // (WARP * lane_bytes + RESERVED_BYTES)
+        batch, self.budget = work.batch, 1
         # Searches store little, and gain more from further warps.
         suits = batch.dtype == "float64" and batch.update.judge is None
         self._stages = suits and staged >= LEAST_STAGED_WARPS
         warps = staged if self._stages else WARPS_PER_PROCESSOR
         resident = warps * cuda_driver.attribute("MULTIPROCESSOR_COUNT")
-        fitting = call("cuMemGetInfo")[0] // 2 // (WARP * job.lane_bytes)
+        fitting = call("cuMemGetInfo")[0] // 2 // (WARP * lane_bytes)
         if not fitting:
             raise FastnnError(f"--device cuda: {WARP} of these trials do not fit the GPU's memory")
-        # A page holds two trials for each thread, and large networks must not swell it.
-        paged = 2 * PAGE_BYTES // (WARP * trial_bytes(batch.network.n_weights, batch.dtype))
-        frames = min(resident, fitting, max(paged, 1), -(-len(job.work) // WARP))
+        # A parcel holds two trials for each thread, and large networks must not swell it.
+        queued = 2 * PARCEL_BYTES // (WARP * trial_bytes(batch.network.n_weights, batch.dtype))
+        frames = min(resident, fitting, max(queued, 1), -(-len(work) // WARP))
         return Format(batch.dtype, 1, WARP), frames
 
     def allocate(self, layout: StructLayout, frames: int) -> Array:
         return self.zeros((frames, layout.bytes), np.uint8)
 
-    def n_tables(self, frames: int) -> int:
-        return 1
+    def load(
+        self, body: Callable[[Any], None], layout: StructLayout, name: str, shared: Shared
+    ) -> Any:
+        return cuda_driver.load(body, layout, name, layout.static_table(shared), self._stages)
 
-    def occupancy(self, job: Job) -> float:
-        return math.nan
-
-    def compile(self, job: Job) -> Any:
-        static = job.layout.static_table(job.shared)
-        return cuda_driver.load(job.body, job.layout, job.kernel_name, static, self._stages)
-
-    def start(self, jobs: Sequence[Job]) -> None:
+    def start(self, jobs: Sequence[Runnable]) -> None:
         (job,) = jobs
         self._job = job
         call("cuStreamSynchronize", self._copies)
@@ -135,10 +131,7 @@ class Gpu(Device):
         seconds = call("cuEventElapsedTime", self._began, self._ended) / 1000
         self._job.seconds += seconds
         # A launch that ran out of queued trials ended early, and says nothing of a turn's length.
-        last_page = self._job.pages[-1]
-        last_page.header.download()
-        starved = not (last_page.unclaimed or self._job.is_queued)
-        growth = min(ROUND_SECONDS / max(seconds, 1e-6), 1.0 if starved else 8.0)
+        growth = min(ROUND_SECONDS / max(seconds, 1e-6), 1.0 if self._job.ran_dry() else 8.0)
         self.budget = min(max(int(self.budget * growth), 1), 100_000)
 
     def close(self) -> None:

@@ -6,8 +6,9 @@ import numpy as np
 
 from fastnn.array_types import Floats
 from fastnn.engine.batch import Batch, Recording, Work
-from fastnn.engine.devices import Cpu
+from fastnn.engine.execution import Execution
 from fastnn.engine.job import Job
+from fastnn.engine.local import cpu_for
 from fastnn.errors import InputError
 from fastnn.rules import search
 from fastnn.rules.search_arrays import LIMITS, LineSearch, line_search
@@ -27,7 +28,7 @@ def _after(batch: Batch, member: int, trial: int, epochs: int) -> tuple[Floats, 
     """The weights after so many epochs, and the direction of the last one."""
     stopping = replace(batch.stopping, max_epochs=min(epochs, batch.stopping.max_epochs))
     batch = replace(batch, stopping=stopping, recording=Recording(), patience=0)
-    device = Cpu(1)
+    device = cpu_for(Execution(threads=1))
     try:
         job = Job(Work(batch, *np.array([[member], [trial], [1]])), device, None, None)
         while not job.is_done:

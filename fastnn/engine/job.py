@@ -1,5 +1,6 @@
-"""One batch in progress: its lanes, its queue of pages and its recorded steps."""
+"""One batch in progress: its lanes, its queue of parcels and its recorded steps."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -12,30 +13,29 @@ from fastnn.engine.batch import PASS_NAMES, Work
 from fastnn.engine.devices import Array, Device
 from fastnn.engine.history import History, Sorter
 from fastnn.engine.loop import trial_loop
-from fastnn.engine.pages import ROWS, Page, trial_bytes
+from fastnn.engine.parcels import COUNTS, QueuedParcel, trial_bytes
 from fastnn.engine.results import Results
 from fastnn.engine.scoring import scores
 
 LOG_BYTES = 16 << 20
-PAGES_AHEAD = 3
-MAX_PAGES = 16
+PARCELS_AHEAD = 3
+MAX_PARCELS = 16
 
 
 class Job:
     def __init__(self, work: Work, device: Device, block: int | None, scratch: Path | None) -> None:
         batch = work.batch
         self.work, self.device = work, device
-        self.body = trial_loop(batch.update, batch.rule.params)[0]
-        self.kernel_name = setup.kernel_name(batch)
-        self.lane_bytes = setup.lane_bytes(batch)
-        form, self.n_frames = device.arrange(self)
+        form, self.n_frames = device.arrange(work, setup.lane_bytes(batch))
         self.layout = setup.layout(batch, form)
         self.memory = device.allocate(self.layout, self.n_frames)
         self.seconds = 0.0
-        self.pages: deque[Page] = deque()
+        self.parcels: deque[QueuedParcel] = deque()
         self._n_lanes = self.n_frames * form.stride
         self._trial_bytes = trial_bytes(batch.network.n_weights, batch.dtype)
-        self._page_size = block or max(device.page_bytes // self._trial_bytes, 2 * self._n_lanes)
+        self._parcel_size = block or max(
+            device.parcel_bytes // self._trial_bytes, 2 * self._n_lanes
+        )
         self._queued = self._claimed = 0
         self._seconds_handed_in = 0.0
         self._control = device.zeros((8,), np.int64)
@@ -53,13 +53,14 @@ class Job:
             "loop.log_capacity": capacity,
             "loop.log_row": row,
         }
-        self.shared = shared
-        self.kernel = device.compile(self)
+        body = trial_loop(batch.update, batch.rule.params)[0]
+        self.kernel = device.load(body, self.layout, setup.kernel_name(batch), shared)
         self._arrays = {k: device.share(v) for k, v in shared.items() if isinstance(v, np.ndarray)}
         values = {k: self._arrays[k].address if k in self._arrays else v for k, v in shared.items()}
+        # Frames differ only in their logs, which a device that is not local does not keep.
+        self._frame_logs = list(self._logs[: self.n_frames if device.is_local else 1])
         self.tables: list[Array] = [
-            device.share(self.layout.table({**values, "loop.log": log.ctypes.data}))
-            for log in self._logs[: device.n_tables(self.n_frames)]
+            device.share(self.layout.table(values | {"loop.log": log})) for log in self._frame_logs
         ]
 
     @property
@@ -68,41 +69,45 @@ class Job:
 
     @property
     def is_done(self) -> bool:
-        return self.is_queued and not self.pages
+        return self.is_queued and not self.parcels
 
     @property
     def bytes_held(self) -> int:
-        results = sum(page.size for page in self.pages) * self._trial_bytes
+        results = sum(parcel.size for parcel in self.parcels) * self._trial_bytes
         return results + self.n_frames * self.layout.bytes + self._logs.nbytes // 4
 
     def _lanes(self, name: str) -> np.ndarray:
         return self.layout.view(self.memory.host, f"loop.{name}")[:, 0]
 
     def frames_with_work(self) -> list[int]:
-        if any(page.unclaimed for page in self.pages):
+        if any(parcel.unclaimed for parcel in self.parcels):
             return list(range(self.n_frames))
         claimed = self._lanes("slot") + 1 < self._lanes("claim_end")
         return np.flatnonzero((claimed | (self._lanes("phase") != lane.VACANT)).any(1)).tolist()
 
+    def ran_dry(self) -> bool:
+        self.parcels[-1].table.download()
+        return not (self.parcels[-1].unclaimed or self.is_queued)
+
     def top_up(self, is_first: bool) -> None:
-        """Queue trials for a round. A job that cannot hand in its results yet gets one page."""
-        claimed = self._queued - sum(page.unclaimed for page in self.pages)
+        """Queue trials for a round. A job that cannot hand in its results yet gets one parcel."""
+        claimed = self._queued - sum(parcel.unclaimed for parcel in self.parcels)
         per_lane = (claimed - self._claimed) // self._n_lanes
         self._claimed = claimed
-        limit = MAX_PAGES if is_first else 1
+        limit = MAX_PARCELS if is_first else 1
 
         def has_room() -> bool:
-            return not self.is_queued and len(self.pages) < limit
+            return not self.is_queued and len(self.parcels) < limit
 
-        while has_room() and self._queued - claimed < PAGES_AHEAD * self._page_size:
-            stop = min(self._queued + self._page_size, len(self.work))
-            page = Page(self.work, self._queued, stop, self.device)
-            if self.pages:
-                self.pages[-1].link(page)
-            self.pages.append(page)
+        while has_room() and self._queued - claimed < PARCELS_AHEAD * self._parcel_size:
+            stop = min(self._queued + self._parcel_size, len(self.work))
+            parcel = QueuedParcel(self.work, self._queued, stop, self.device)
+            if self.parcels:
+                self.parcels[-1].link(parcel)
+            self.parcels.append(parcel)
             self._queued = stop
         control = self._control.host
-        control[lane.HEAD] = next((p.header.address for p in self.pages if p.unclaimed), 0)
+        control[lane.HEAD] = next((p.table.address for p in self.parcels if p.unclaimed), 0)
         # A claim stays a small share of a round, and of what is left, so that lanes end together.
         share = min(per_lane, (len(self.work) - claimed) // self._n_lanes) // 16
         control[lane.CLAIM] = min(max(share, 1), self.device.max_claim)
@@ -112,56 +117,60 @@ class Job:
 
     def collect(self, impatient: bool, is_first: bool) -> list[Callable[[], Results]]:
         """After a round: the finished blocks, to be assembled while the next round runs."""
-        for page in self.pages:
-            page.header.download()
+        for parcel in self.parcels:
+            parcel.table.download()
         if self._logs.size:
             used = self._lanes("log_used")
             for frame, index in np.argwhere(used):
                 self._sorter.add(self._logs[frame, index, : used[frame, index]])
             used[:] = 0
         cuts = []
-        while is_first and self.pages:
-            page = self.pages[0]
-            finished = page.finished_prefix()
-            if finished == page.size or (impatient and finished > page.handed_in):
-                cuts.append((page, slice(page.handed_in, finished)))
-                page.handed_in = finished
-            if finished < page.size:
+        while is_first and self.parcels:
+            parcel = self.parcels[0]
+            finished = parcel.finished_prefix()
+            if finished == parcel.size or (impatient and finished > parcel.handed_in):
+                cuts.append((parcel, slice(parcel.handed_in, finished)))
+                parcel.handed_in = finished
+            if finished < parcel.size:
                 break
-            self.pages.popleft()
+            self.parcels.popleft()
         if not cuts:
             return []
         rate = (self.seconds - self._seconds_handed_in) / sum(c.stop - c.start for _, c in cuts)
         self._seconds_handed_in = self.seconds
-        occupancy = self.device.occupancy(self)
+        occupancy = self._occupancy() if self.device.is_local else math.nan
         return [
-            partial(self._results, page, cut, self._history(page, cut), rate, occupancy)
-            for page, cut in cuts
+            partial(self._results, parcel, cut, self._history(parcel, cut), rate, occupancy)
+            for parcel, cut in cuts
         ]
 
-    def lane_occupancy(self) -> float:
+    def _occupancy(self) -> float:
         """Useful lane time over all lane time, with a turn priced in probes."""
         cost = self.work.batch.turn_cost
         useful = cost * self._lanes("useful_turns").sum() + self._lanes("useful_probes").sum()
         spent = cost * self._lanes("turns").sum() + self._lanes("probes").sum()
         return float(useful / spent) if spent else 1.0
 
-    def _history(self, page: Page, cut: slice) -> History:
-        return self._sorter.take(int(page.counts.host[-1, cut].sum()) if self._logs.size else 0)
+    def _history(self, parcel: QueuedParcel, cut: slice) -> History:
+        return self._sorter.take(int(parcel.read("steps", cut).sum()) if self._logs.size else 0)
 
     def _results(
-        self, page: Page, cut: slice, history: History, seconds_each: float, occupancy: float
+        self,
+        parcel: QueuedParcel,
+        cut: slice,
+        history: History,
+        seconds_each: float,
+        occupancy: float,
     ) -> Results:
         batch = self.work.batch
-        values = dict(zip(ROWS, page.counts.download()[:, cut], strict=True))
-        values["train_sse"] = page.sse.download(cut.start, cut.stop)
-        member, weights = page.member[cut], page.weights.download(cut.start, cut.stop)
+        values = {name: parcel.read(name, cut) for name in (*COUNTS, "train_sse")}
+        member, weights = parcel.member[cut], parcel.read("weights", cut)
         if batch.patterns.is_scored:
             values |= scores(batch, weights, batch.numbers["slope"][member])
         passes = sum(values[name] for name in PASS_NAMES)
         return Results(
             config=batch.configs[member],
-            trial=page.trial[cut],
+            trial=parcel.trial[cut],
             values={name: np.asarray(values[name], t) for name, t in batch.value_types.items()},
             weights=weights,
             steps=values["steps"],

@@ -1,61 +1,84 @@
 """A lane's bookkeeping: taking the next trial, recording its steps and handing in its result.
 
-The functions here run on a frame of one lane.
+The functions here run on a struct that has been narrowed to one lane.
 """
 
 from typing import Annotated
 
 from fastnn.lanes import Ints, Lanes, Size, Vector, clear, fill, kernel
-from fastnn.lanes.primitives import (
-    DoubleArray,
-    IntArray,
-    IntVector,
-    RealArray,
-    fetch_and_add,
-    int_array,
-    mix,
-    moved,
-    scalar,
-)
+from fastnn.lanes.primitives import fetch_and_add, int_array, mix, moved, scalar
 from fastnn.lanes.structs import Static
+from fastnn.lanes.values import DoubleArray, IntArray, IntVector, RealArray
 from fastnn.network.initial import GIVEN, SpanFit, initialise
 from fastnn.network.passes import TiledRows
 from fastnn.rules.trial import CONVERGED, Trial
 
-# A lane is READY for the test for stopping, and once it has passed, is GOING on to its step.
+# A lane's phase. READY waits for the test for stopping, and GOING has passed it and waits for its
+# step. PROBING is between a step and the judge's acceptance.
 VACANT, READY, GOING, PROBING = range(4)
 NEVER = 2**62
-# Entries of `Loop.control`, which the host sets between calls.
+# Entries of `Loop.control`, which the host sets between calls: the first parcel with unclaimed
+# trials, how many to claim at once, whether more parcels will come, and the turns of this call.
 HEAD, CLAIM, MORE, BUDGET = range(4)
-SETTINGS = ("slope", "init", "init_scale", "decay", "gradient_tol")
-"""The start of a member's row of settings. The rule's own numbers follow."""
-OWN_SETTINGS = len(SETTINGS)
 
 
-class Page:
-    """Trials waiting to run, with room for their results. Pages form a linked list."""
+class Parcel:
+    """Trials waiting to run, with room for their results. Parcels form a linked list."""
 
     taken: int
-    """Changes under the kernel, so it is read at the page's address and not as a field."""
+    """Other threads change it, so it comes first and is read at the parcel's address."""
     next: int
     first: int
     size: int
     member: IntArray
     trial: IntArray
     starts: RealArray
-    counts: IntArray
-    sse: RealArray
+    status: IntArray
+    epochs: IntArray
+    forward_passes: IntArray
+    gradient_passes: IntArray
+    jacobian_passes: IntArray
+    best_epoch: IntArray
+    steps: IntArray
+    train_sse: RealArray
     weights: RealArray
+
+
+class Settings:
+    """The numbers of each member of the batch."""
+
+    slope: RealArray
+    init: RealArray
+    init_scale: RealArray
+    decay: RealArray
+    gradient_tol: RealArray
+    params: RealArray
+    """The rule's own, with a row of `n_params` for each member."""
+    n_params: Static
+
+
+class Columns:
+    """Where each value goes in a row of the log, or 0 if it is left out.
+
+    Column 0 holds the trial's position in the work.
+    """
+
+    epoch: int
+    passes: int
+    loss: int
+    validation_loss: int
+    decay: int
+    weights: int
 
 
 class Loop:
     at: Trial
     phase: Ints
     trial: Ints
-    page_address: Ints
+    parcel_address: Ints
     slot: Ints
     claim_end: Ints
-    page: Page
+    parcel: Parcel
 
     goal: RealArray
     """One number, for the SSE or for the largest error."""
@@ -91,18 +114,16 @@ class Loop:
     log_row: int
     record_trials: int
     record_every: int
-    record_weights: int
-    record_decay: int
+    columns: Columns
     record_validation_sse: int
 
-    settings: RealArray
-    n_params: Static
+    settings: Settings
     seed: int
-    scaling: SpanFit
+    span_fit: SpanFit
     control: IntArray
     pause: IntArray
     wait: int
-    """Probes that each lane may idle for between turns, in hundredths."""
+    """How long lanes may wait for those that are still probing, in hundredths of a probe."""
     turns: Ints
     probes: Ints
     useful_turns: Ints
@@ -117,40 +138,40 @@ def claim(me: Loop) -> bool:
         return True
     address, amount = me.control[HEAD], me.control[CLAIM]
     while address != 0:
-        page = moved(me.page, address)
-        if int_array(address)[0] < page.size:
+        parcel = moved(me.parcel, address)
+        if int_array(address)[0] < parcel.size:
             slot = fetch_and_add(int_array(address), amount)
-            if slot < page.size:
-                me.page_address = fill(me.slot, address)
+            if slot < parcel.size:
+                me.parcel_address = fill(me.slot, address)
                 me.slot = fill(me.slot, slot)
-                me.claim_end = fill(me.slot, min(slot + amount, page.size))
+                me.claim_end = fill(me.slot, min(slot + amount, parcel.size))
                 return True
-        address = page.next
+        address = parcel.next
     return False
 
 
 @kernel
 def begin(me: Loop, params: Vector, carried: Vector) -> None:
-    at, page, slot = me.at, moved(me.page, scalar(me.page_address)), scalar(me.slot)
-    trial, row = page.trial[slot], page.member[slot] * (OWN_SETTINGS + me.n_params)
-    at.tiles.net.slope = fill(params, me.settings[row])
-    at.decay = fill(params, me.settings[row + 3])
-    at.gradient_tol = fill(params, me.settings[row + 4])
-    for k in range(me.n_params):
-        params[k] = me.settings[row + OWN_SETTINGS + k]
-    kind = int(me.settings[row + 1])
+    at, parcel, slot = me.at, moved(me.parcel, scalar(me.parcel_address)), scalar(me.slot)
+    trial, member, settings = parcel.trial[slot], parcel.member[slot], me.settings
+    at.tiles.net.slope = fill(at.w, settings.slope[member])
+    at.decay = fill(at.w, settings.decay[member])
+    at.gradient_tol = fill(at.w, settings.gradient_tol[member])
+    for k in range(settings.n_params):
+        params[k] = settings.params[member * settings.n_params + k]
+    kind = int(settings.init[member])
     if kind == GIVEN:
         for k in range(at.n):
-            at.w[k] = page.starts[slot * at.n + k]
+            at.w[k] = parcel.starts[slot * at.n + k]
     else:
-        scale = fill(params, me.settings[row + 2])
-        initialise(at.tiles.net, at.w, kind, scale, me.scaling, me.seed, trial)
+        scale = fill(at.w, settings.init_scale[member])
+        initialise(at.tiles.net, at.w, kind, scale, me.span_fit, me.seed, trial)
     clear(carried, me.n_carried)
 
     zero = fill(me.slot, 0)
     at.epoch = at.forward_passes = at.gradient_passes = at.jacobian_passes = zero
     at.verdict = me.steps = me.best_epoch = zero
-    me.last_loss = fill(params, -1.0)
+    me.last_loss = fill(at.w, -1.0)
     me.snapshot_epoch = me.state_epoch = zero + NEVER
     me.next_record = zero if trial < me.record_trials else zero + NEVER
     me.trial = zero + trial
@@ -174,19 +195,19 @@ def passes_made(at: Trial) -> Ints:
 
 @kernel
 def record(me: Loop, lane: int) -> None:
-    at, log = me.at, me.log
+    at, log, columns = me.at, me.log, me.columns
     row = (lane * me.log_capacity + scalar(me.log_used)) * me.log_row
-    log[row] = moved(me.page, scalar(me.page_address)).first + scalar(me.slot)
-    log[row + 1] = scalar(at.epoch)
-    log[row + 2] = scalar(passes_made(at))
-    log[row + 3] = scalar(at.tiles.sse)
-    if me.validation.count > 0:
-        log[row + 4] = scalar(me.validation_loss)
-    if me.record_decay:
-        log[row + 4 + (me.validation.count > 0)] = scalar(at.decay)
-    if me.record_weights:
+    log[row] = moved(me.parcel, scalar(me.parcel_address)).first + scalar(me.slot)
+    log[row + columns.epoch] = scalar(at.epoch)
+    log[row + columns.passes] = scalar(passes_made(at))
+    log[row + columns.loss] = scalar(at.tiles.sse)
+    if columns.validation_loss:
+        log[row + columns.validation_loss] = scalar(me.validation_loss)
+    if columns.decay:
+        log[row + columns.decay] = scalar(at.decay)
+    if columns.weights:
         for k in range(at.n):
-            log[row + me.log_row - at.n + k] = scalar(at.w[k])
+            log[row + columns.weights + k] = scalar(at.w[k])
     me.steps += 1
     me.next_record += me.record_every
     me.log_used += 1
@@ -196,18 +217,18 @@ def record(me: Loop, lane: int) -> None:
 
 @kernel
 def finish(me: Loop) -> None:
-    at, page, slot = me.at, moved(me.page, scalar(me.page_address)), scalar(me.slot)
+    at, parcel, slot = me.at, moved(me.parcel, scalar(me.parcel_address)), scalar(me.slot)
     status = scalar(at.verdict)
     goes_back = me.patience > 0 and status != CONVERGED
     w = me.best_w if goes_back else at.w
     for k in range(at.n):
-        page.weights[slot * at.n + k] = scalar(w[k])
-    page.sse[slot] = scalar(at.tiles.sse)
-    page.counts[slot] = status
-    page.counts[slot + page.size] = scalar(at.epoch)
-    page.counts[slot + 2 * page.size] = scalar(at.forward_passes)
-    page.counts[slot + 3 * page.size] = scalar(at.gradient_passes)
-    page.counts[slot + 4 * page.size] = scalar(at.jacobian_passes)
-    page.counts[slot + 5 * page.size] = scalar(me.best_epoch if goes_back else at.epoch)
-    page.counts[slot + 6 * page.size] = scalar(me.steps)
+        parcel.weights[slot * at.n + k] = scalar(w[k])
+    parcel.train_sse[slot] = scalar(at.tiles.sse)
+    parcel.status[slot] = status
+    parcel.epochs[slot] = scalar(at.epoch)
+    parcel.forward_passes[slot] = scalar(at.forward_passes)
+    parcel.gradient_passes[slot] = scalar(at.gradient_passes)
+    parcel.jacobian_passes[slot] = scalar(at.jacobian_passes)
+    parcel.best_epoch[slot] = scalar(me.best_epoch if goes_back else at.epoch)
+    parcel.steps[slot] = scalar(me.steps)
     me.phase = fill(me.phase, VACANT)

@@ -23,6 +23,7 @@ from fastnn.engine.stopping import outcome
 from fastnn.lanes import Lanes, Mask, Vector, any_lane, fill, kernel, only, select
 from fastnn.lanes.primitives import (
     active,
+    as_vector,
     count_lanes,
     gather,
     lane_bits,
@@ -30,7 +31,6 @@ from fastnn.lanes.primitives import (
     one_lane,
     peek,
 )
-from fastnn.lanes.structs import Alias
 from fastnn.network.passes import cancelled
 from fastnn.rules.definition import Update, nothing
 from fastnn.rules.trial import PENDING, Trial
@@ -57,25 +57,37 @@ def _stop(loop: Loop, carried: Vector) -> Mask:
 
 
 @kernel
+def _row_length(loop: Loop) -> int:
+    return loop.at.tiles.net.n_inputs + loop.at.tiles.net.n_outputs
+
+
+@kernel
 def _order_patterns(loop: Loop, going: Mask) -> None:
-    row_length = loop.at.tiles.net.n_inputs + loop.at.tiles.net.n_outputs
     bits = lane_bits(going) if loop.shuffled else 0
     while bits:
-        shuffle(one_lane(loop, lowest_bit(bits)), row_length)
+        shuffle(one_lane(loop, lowest_bit(bits)), _row_length(loop))
         bits &= bits - 1
+
+
+@kernel
+def _read_pattern(loop: Loop, visit: int, first: int, out: Vector, count: int) -> None:
+    """`count` numbers of this visit's row of `patterns`, from column `first` on."""
+    if loop.shuffled:
+        rows = loop.order[visit]
+        for k in range(count):
+            out[k] = gather(loop.patterns, rows, first + k)
+    else:
+        row = visit * _row_length(loop)
+        for k in range(count):
+            out[k] = loop.patterns[row + first + k]
 
 
 @kernel
 def _show_pattern(loop: Loop, visit: int) -> None:
     net, pattern = loop.at.tiles.net, loop.at.pattern
     loop.at.visit = fill(loop.at.visit, visit)
-    if loop.shuffled:
-        rows = loop.order[visit]
-        for k in range(net.n_inputs + net.n_outputs):
-            pattern.x[k] = gather(loop.patterns, rows, k)  # `y` follows `x`
-    else:
-        for k in range(net.n_inputs + net.n_outputs):
-            pattern.x[k] = loop.patterns[visit * (net.n_inputs + net.n_outputs) + k]
+    _read_pattern(loop, visit, 0, pattern.x, net.n_inputs)
+    _read_pattern(loop, visit, net.n_inputs, pattern.y, net.n_outputs)
 
 
 @kernel
@@ -83,95 +95,127 @@ def _accept(at: Trial, p: Any, s: Any, loss: Lanes) -> Mask:
     return active(at)
 
 
+@kernel
+def _take_trials(run: Any, vacant: Mask, is_dry: bool) -> bool:
+    """Begin a trial in each vacant lane. Returns whether the parcels have run dry."""
+    loop = run.loop
+    bits = lane_bits(vacant & (loop.slot + 1 < loop.claim_end) if is_dry else vacant)
+    while bits:
+        me = one_lane(run, lowest_bit(bits))
+        if claim(me.loop):
+            begin(me.loop, as_vector(me.p), as_vector(me.s))
+        else:
+            is_dry = True
+        bits &= bits - 1
+    return is_dry
+
+
+@kernel
+def _whose_turn(loop: Loop, judges: bool, idle: int) -> tuple[Mask, int]:
+    """The lanes that take a turn now, and how long lanes have idled since the last.
+
+    Lanes end their searches at different times, and a turn costs the same however few take it. So
+    they wait for each other, and the longer the dearer a turn is.
+    """
+    waiting = (loop.phase == READY) | (loop.phase == GOING)
+    busy = count_lanes(loop.phase != VACANT)  # also brings a GPU's warp back in step
+    if judges:
+        idle += 100 * count_lanes(waiting)
+        if count_lanes(loop.phase == PROBING) and idle < loop.wait * busy:
+            return waiting & ~waiting, idle
+    return waiting, 0
+
+
 @cache
 def trial_loop(update: Update, params: type) -> tuple[Callable[[Any], None], type]:
-    """The loop of one rule, and the frame that it runs on."""
-    own = {"params": Alias, "p": params, "carried": Alias, "s": update.state, "loop": Loop}
-    frame = type("Run", (), {"__annotations__": own})
+    """The loop of one rule, and the struct that it runs on.
+
+    A *turn* evaluates the weights, tests for stopping and takes a step. A rule with a judge then
+    probes until the judge accepts. Without one, all lanes move together and no store needs a mask:
+    a vacant lane just trains on, unheeded, until it is refilled.
+    """
+    struct = type("Run", (), {"__annotations__": {"p": params, "s": update.state, "loop": Loop}})
     start, evaluate, step = update.start, update.evaluate, update.step
     learn, propose, judge = update.learn or nothing, update.propose, update.judge or _accept
     learns, judges, jacobian = update.learn is not None, update.judge is not None, update.jacobian
     measure, heavy = update.measure, update.heavy
 
     @kernel
+    def refill(run: Any, is_dry: bool) -> bool:
+        vacant = run.loop.phase == VACANT
+        is_dry = _take_trials(run, vacant, is_dry)
+        begun = vacant & (run.loop.phase == READY)
+        if any_lane(begun):
+            new = only(run, begun)
+            start(new.loop.at, new.p, new.s)
+        return is_dry
+
+    @kernel
+    def evaluate_and_test(run: Any) -> Mask:
+        """Returns the lanes whose trials have ended."""
+        now = only(run, run.loop.phase == READY) if judges or heavy else run
+        evaluate(now.loop.at, now.p, now.s)
+        return _stop(now.loop, as_vector(now.s))
+
+    @kernel
+    def learn_each_pattern(run: Any, going: Mask) -> None:
+        loop, at = run.loop, run.loop.at
+        _order_patterns(loop, going)
+        for visit in range(loop.n_visits):
+            if cancelled(at.tiles):
+                return
+            _show_pattern(loop, visit)
+            learn(at, run.p, run.s)
+        if jacobian:
+            at.jacobian_passes += 1
+        else:
+            at.gradient_passes += 1
+
+    @kernel
+    def take_step(run: Any, going: Mask) -> None:
+        loop, now = run.loop, only(run, going) if judges else run
+        loop.turns += 1
+        only(loop, going).useful_turns += 1
+        step(now.loop.at, now.p, now.s)
+        if learns:
+            learn_each_pattern(now, going)
+        now.loop.at.epoch += 1
+        if judges or heavy:
+            only(loop, going).phase = fill(loop.phase, PROBING if judges else READY)
+
+    @kernel
+    def probe(run: Any) -> None:
+        now = only(run, run.loop.phase == PROBING)
+        at = now.loop.at
+        run.loop.probes += 1
+        now.loop.useful_probes += 1
+        propose(at, now.p, now.s)
+        accepted = judge(at, now.p, now.s, measure(at, now.p, now.s))
+        now.loop.phase = select(accepted, READY, run.loop.phase)
+
+    @kernel
     def train(run: Any) -> None:
-        loop = run.loop
-        dry, idle = False, 0
+        loop, is_dry, idle = run.loop, False, 0
         for _ in range(loop.control[BUDGET]):
             if peek(loop.pause):
                 return
-            vacant = loop.phase == VACANT
-            if any_lane(vacant):
-                bits = lane_bits(vacant & (loop.slot + 1 < loop.claim_end) if dry else vacant)
-                fresh = bits != 0
-                while bits:
-                    me = one_lane(run, lowest_bit(bits))
-                    if claim(me.loop):
-                        begin(me.loop, me.params, me.carried)
-                    else:
-                        dry = True
-                    bits &= bits - 1
-                if fresh:
-                    new = only(run, vacant & (loop.phase == READY))
-                    start(new.loop.at, new.p, new.s)
-                if dry and loop.control[MORE]:
+            if any_lane(loop.phase == VACANT):
+                is_dry = refill(run, is_dry)
+                if is_dry and loop.control[MORE]:
                     loop.pause[0] = 1  # the host has more trials: do not let the lanes drain
                     return
                 if not any_lane(loop.phase != VACANT):
                     return
-
-            # Lanes end their searches at different times, and a turn costs the same however few
-            # take it. So they wait for each other, and the longer the dearer a turn is.
-            waiting = (loop.phase == READY) | (loop.phase == GOING)
-            busy = count_lanes(loop.phase != VACANT)  # also brings a GPU's warp back in step
-            if judges:
-                idle += 100 * count_lanes(waiting)
-                probing = count_lanes(loop.phase == PROBING)
-                if probing and idle < loop.wait * busy:
-                    waiting &= ~waiting
-                else:
-                    idle = 0
-
-            going = waiting
-            if any_lane(waiting):
-                # Where all lanes move together no store needs a mask: a vacant lane only trains
-                # on, unheeded, until it is refilled.
-                now = only(run, loop.phase == READY) if judges or heavy else run
-                evaluate(now.loop.at, now.p, now.s)
-                going &= ~_stop(now.loop, now.carried)
+            waiting, idle = _whose_turn(loop, judges, idle)
+            going = waiting & ~evaluate_and_test(run) if any_lane(waiting) else waiting
             if heavy and count_lanes(waiting & ~going):
+                # A heavy step should not run with empty lanes, so refill them first.
                 only(loop, going).phase = fill(loop.phase, GOING)
                 idle = NEVER
                 continue
-
             if any_lane(going):
-                now = only(run, going) if judges else run
-                at = now.loop.at
-                loop.turns += 1
-                only(loop, going).useful_turns += 1
-                step(at, now.p, now.s)
-                if learns:
-                    _order_patterns(loop, going)
-                    for visit in range(loop.n_visits):
-                        if cancelled(at.tiles):
-                            return
-                        _show_pattern(loop, visit)
-                        learn(at, now.p, now.s)
-                    if jacobian:
-                        at.jacobian_passes += 1
-                    else:
-                        at.gradient_passes += 1
-                at.epoch += 1
-                if judges or heavy:
-                    only(loop, going).phase = fill(loop.phase, PROBING if judges else READY)
-
+                take_step(run, going)
             if judges and count_lanes(loop.phase == PROBING) and any_lane(loop.phase == PROBING):
-                now = only(run, loop.phase == PROBING)
-                at = now.loop.at
-                loop.probes += 1
-                now.loop.useful_probes += 1
-                propose(at, now.p, now.s)
-                accepted = judge(at, now.p, now.s, measure(at, now.p, now.s))
-                now.loop.phase = select(accepted, READY, loop.phase)
+                probe(run)
 
-    return train, frame
+    return train, struct

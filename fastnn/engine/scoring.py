@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from fastnn.engine.batch import Batch
 from fastnn.lanes import Lanes, fill, fold, kernel, select
-from fastnn.lanes.primitives import RealArray, tail
+from fastnn.lanes.primitives import tail
+from fastnn.lanes.values import RealArray
 from fastnn.network.layers import outputs_of
 from fastnn.network.passes import begin_pass, measure_tile
 from fastnn.network.stacks import Evaluation, pass_fields, run_stack
@@ -47,15 +48,16 @@ def scores(batch: Batch, weights: NDArray[Any], slopes: NDArray[Any]) -> dict[st
     threshold = np.array([(targets.min() + targets.max()) / 2], batch.dtype)
     inputs = {"w": weights, "tiles.net.slope": slopes[:, None]}
     found = {}
-    for part, (x, _) in batch.patterns.parts.items():
+    for part, (x, y) in batch.patterns.parts.items():
         shared = pass_fields(batch.shape) | {"threshold": threshold}
         shared |= prefixed("rows", batch.patterns.tiled(part, batch.dtype))
-        outputs = ("tiles.sse", "tiles.deviance", "correct")
-        sse, deviance, correct = (
+        outputs = ("tiles.sse", "tiles.other_loss", "correct")
+        sse, other_loss, correct = (
             column[:, 0].astype(np.float64)
             for column in run_stack(_score, Score, batch.shape, shared, inputs, outputs)
         )
         found[f"{part}_sse"] = sse
-        found[f"{part}_cross_entropy"] = deviance / (2 * len(x))
+        if not (loss := batch.network.loss).is_squared:
+            found[f"{part}_{loss.name}"] = other_loss / loss.terms(y)
         found[f"{part}_accuracy"] = correct / len(x)
     return found

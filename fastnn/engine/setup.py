@@ -1,4 +1,4 @@
-"""From a batch to the shared fields and the sizes of the trial loop's frame."""
+"""From a batch to the shared fields and the sizes of the trial loop's struct."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -6,12 +6,11 @@ from functools import lru_cache
 import numpy as np
 
 from fastnn.engine.batch import Batch
-from fastnn.engine.lane import SETTINGS
+from fastnn.engine.lane import Settings
 from fastnn.engine.loop import trial_loop
-from fastnn.lanes.primitives import TILE, Tiles
-from fastnn.lanes.structs import Format, StructLayout, fields, leaves
+from fastnn.lanes.structs import Format, StructLayout, carried, fields
 from fastnn.network import Shape
-from fastnn.network.initial import NGUYEN_WIDROW, spans
+from fastnn.network.initial import NGUYEN_WIDROW, span_fields
 from fastnn.network.tables import Shared, net_fields, prefixed
 from fastnn.rules.definition import Update
 from fastnn.rules.parameters import Choice
@@ -29,19 +28,15 @@ def is_shuffled(batch: Batch) -> bool:
 
 
 @lru_cache
-def _carried(state: type, shape: Shape) -> int:
-    return sum(
-        field.length(shape) * (TILE if field.kind is Tiles else 1)
-        for field in leaves(state).values()
-        if not (field.is_scratch or field.is_derived)
-    )
+def _n_carried(state: type, shape: Shape) -> int:
+    return sum(field.length(shape) for field in carried(state).values())
 
 
 def loop_shape(batch: Batch) -> LoopShape:
     shape = batch.planned_shape
     return LoopShape(
         **vars(shape),
-        n_carried=_carried(batch.update.state, shape),
+        n_carried=_n_carried(batch.update.state, shape),
         n_visits=shape.n_patterns if is_shuffled(batch) else 0,
         validates=batch.validates,
     )
@@ -69,12 +64,23 @@ def _kernel_name(update: Update, params: type) -> str:
     return update.fingerprint() + repr([(n, f.kind.__name__) for n, f in fields(params).items()])
 
 
-def shared_fields(batch: Batch) -> Shared:
-    """Everything but the job's own memory: its pages, its log and its signals."""
-    network, stopping, recording = batch.network, batch.stopping, batch.recording
-    own = [name for name in fields(batch.rule.params) if name in batch.numbers]
+def _settings(batch: Batch) -> Shared:
+    """The fields of `Settings`. A rule without a decay or a tolerance gets 0."""
+    own = [batch.numbers[name] for name in carried(batch.rule.params)]
+    columns = batch.numbers | {"params": np.transpose(own)}
     zeros = np.zeros(len(batch.configs))
-    columns = [batch.numbers.get(name, zeros) for name in (*SETTINGS, *own)]
+    return {
+        name: len(own)
+        if field.kind is int
+        else np.array(columns.get(name, zeros), batch.dtype, order="C")
+        for name, field in fields(Settings).items()
+    }
+
+
+def shared_fields(batch: Batch) -> Shared:
+    """Everything but the job's own memory: its parcels, its log and its signals."""
+    network, stopping, recording = batch.network, batch.stopping, batch.recording
+    logged = (*batch.history_names, *["weights"] * recording.weights)
     goal = stopping.goal * (batch.shape.n_rows if stopping.measure == "mse" else 1)
     loop: Shared = {
         "at.n": network.n_weights,
@@ -87,17 +93,15 @@ def shared_fields(batch: Batch) -> Shared:
         "n_carried": loop_shape(batch).n_carried,
         "shuffled": is_shuffled(batch),
         "record_every": recording.every,
-        "record_weights": recording.weights,
-        "record_decay": recording.decay,
+        **{f"columns.{name}": column for column, name in enumerate(logged, 1)},
         "record_validation_sse": batch.numerics_version == 2,
-        "settings": np.column_stack(columns).astype(batch.dtype),
-        "n_params": len(own),
+        **prefixed("settings", _settings(batch)),
         "seed": batch.seed,
         "wait": round(25 * batch.turn_cost**2),
     }
     if batch.numerics_version > 2 and (batch.numbers["init"] == NGUYEN_WIDROW).any():
         inputs = batch.patterns.parts["train"][0]
-        loop |= {"scaling.is_used": 1, "scaling.spans": spans(network, inputs).astype(batch.dtype)}
+        loop |= prefixed("span_fit", span_fields(network, inputs, batch.dtype))
     if batch.validates:
         loop |= prefixed("validation", batch.patterns.tiled("validation", batch.dtype))
         loop["patience"] = batch.patience

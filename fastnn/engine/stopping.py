@@ -2,7 +2,8 @@
 
 from fastnn.engine.lane import Loop, passes_made
 from fastnn.lanes import Ints, Mask, Vector, any_lane, copy, fill, fma, is_finite, kernel, only
-from fastnn.lanes.primitives import TILE, active, fold, same_bits, select, stack, tail
+from fastnn.lanes.primitives import active, fold, same_bits, select, stack, tail
+from fastnn.lanes.values import TILE
 from fastnn.network.passes import measure, objective
 from fastnn.rules.trial import CAPPED, CONVERGED, DIVERGED, EARLY_STOPPED, PENDING, STALLED
 

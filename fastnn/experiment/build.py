@@ -17,8 +17,7 @@ from fastnn.experiment.grids import ValueList, list_text, quoted, value_list
 from fastnn.experiment.options import SweepOptions
 from fastnn.experiment.rule_specs import RuleGrid, parse_rule
 from fastnn.experiment.starts import checked_starts, initialisers, read_starts, starts_files
-from fastnn.network import Network
-from fastnn.network.shape import RANGES
+from fastnn.network import ACTIVATIONS, Network
 from fastnn.rules.registry import RULES, rules_with
 
 MAX_WEIGHTS = 1_000_000
@@ -34,9 +33,8 @@ def prepare(
 ) -> Experiment:
     """Load a problem and build the experiment on it."""
     rules = rules or _rules(options)  # a typing slip should not wait for a large file to be read
-    reach = RANGES.get(options.output_activation or "linear")
-    bounded = options.output_activation not in (None, "linear")
-    dataset = load(problem, data, reach if bounded else None, stored_part)
+    reach = ACTIVATIONS[options.output_activation or "linear"].reach
+    dataset = load(problem, data, reach if np.isfinite(reach).any() else None, stored_part)
     return build(dataset, options, starts, rules)
 
 
@@ -83,15 +81,15 @@ def _check_networks(dataset: Dataset, networks: Sequence[Network]) -> None:
         raise InputError(
             f"a {largest} network has {largest.n_weights:,} weights; at most {MAX_WEIGHTS:,} fit"
         )
-    low, high = RANGES[largest.output_activation]
+    low, high = largest.activations[-1].reach
     targets = dataset.rows(Part.TRAIN)[1]
     if targets.min() < low or targets.max() > high:
         raise InputError(
             f"a {largest.output_activation} output cannot reach targets from {targets.min():g} to "
             f"{targets.max():g}; use --scale-targets minmax, or --output-activation linear"
         )
-    if largest.output_activation == "softmax" and not defaults.is_one_hot(dataset):
+    if needed := largest.loss.refusal(dataset.y):
         raise InputError(
-            "a softmax output needs classes: two or more 0/1 targets with one 1 in each row; "
+            f"a {largest.output_activation} output needs {needed}; "
             "use --task classification, or another --output-activation"
         )

@@ -8,6 +8,7 @@ from fastnn.data import Dataset
 from fastnn.experiment.grids import hidden_layers
 from fastnn.experiment.options import SweepOptions
 from fastnn.network import Network
+from fastnn.network.losses.cross_entropy import is_one_hot
 
 # Above this, an epoch of lm costs as much as hundreds of scg's.
 LM_MAX_WEIGHTS = 500
@@ -38,7 +39,7 @@ def _builtin(dataset: Dataset) -> dict[str, Any]:
 def _table(dataset: Dataset, least_squares: bool) -> dict[str, Any]:
     if dataset.task == "regression":
         output = "linear"
-    elif is_one_hot(dataset) and not least_squares:
+    elif is_one_hot(dataset.y) and not least_squares:
         output = "softmax"
     else:
         output = "tanh" if dataset.y.min() < 0 else "logistic"
@@ -53,11 +54,6 @@ def _table(dataset: Dataset, least_squares: bool) -> dict[str, Any]:
     }
 
 
-def is_one_hot(dataset: Dataset) -> bool:
-    y = dataset.y
-    return y.shape[1] > 1 and bool(((y == 0) | (y == 1)).all() and (y.sum(axis=1) == 1).all())
-
-
 def with_defaults(dataset: Dataset, options: SweepOptions, least_squares: bool) -> SweepOptions:
     """`least_squares` says that a rule was named which cannot train a softmax."""
     defaults = _builtin(dataset) if dataset.builtin else _table(dataset, least_squares)
@@ -67,7 +63,7 @@ def with_defaults(dataset: Dataset, options: SweepOptions, least_squares: bool) 
 
 def rule_for(networks: list[Network]) -> str:
     largest = max(networks, key=lambda network: network.n_weights)
-    fits_lm = largest.output_activation != "softmax" and largest.n_weights <= LM_MAX_WEIGHTS
+    fits_lm = largest.loss.is_squared and largest.n_weights <= LM_MAX_WEIGHTS
     return "lm" if fits_lm else "scg"
 
 

@@ -12,13 +12,13 @@ from fastnn.data import DataOptions
 from fastnn.engine.batch import NO_LIMIT
 from fastnn.errors import InputError, unknown
 from fastnn.experiment.grids import as_typed, is_list, list_text, quoted, whole_number
-from fastnn.network import ACTIVATIONS, OUTPUT_ACTIVATIONS
+from fastnn.network import ACTIVATIONS, HIDDEN_ACTIVATIONS
 from fastnn.wording import flag
 
 MAX_TRIALS = 10**12
 _WORDS = {
-    "activation": ACTIVATIONS,
-    "output_activation": OUTPUT_ACTIVATIONS,
+    "activation": HIDDEN_ACTIVATIONS,
+    "output_activation": ACTIVATIONS,
     "record_what": ("loss", "weights"),
     "dtype": ("float64", "float32"),
 }
@@ -51,7 +51,7 @@ class SweepOptions:
     hidden: object = _option(
         None, "Hidden units: 4; 10x10 is two layers; 2,4,8 and 2..50 are grids; 0 is none."
     )
-    activation: str | None = _option(None, f"Hidden units: {', '.join(ACTIVATIONS)}.")
+    activation: str | None = _option(None, f"Hidden units: {', '.join(HIDDEN_ACTIVATIONS)}.")
     output_activation: str | None = _option(None, "The same, or softmax with cross-entropy.")
     slope: object = _option("1", "Slope of logistic and tanh units; a list sweeps it.")
     init: tuple[str, ...] = _option(

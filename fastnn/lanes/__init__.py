@@ -3,11 +3,6 @@
 from fastnn.lanes import cache as cache  # reads the source now, while it is what Python loads
 from fastnn.lanes.functions import clear, copy, dot, flush, is_finite, sign
 from fastnn.lanes.primitives import (
-    TILE,
-    Ints,
-    Lanes,
-    Mask,
-    Vector,
     any_lane,
     at_least,
     at_most,
@@ -20,6 +15,7 @@ from fastnn.lanes.primitives import (
     sqrt,
 )
 from fastnn.lanes.structs import EpochScratch, Scratch, Size
+from fastnn.lanes.values import TILE, Ints, Lanes, Mask, Vector
 
 __all__ = [
     "TILE",

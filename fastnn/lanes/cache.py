@@ -12,6 +12,8 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+ENTRY = "fastnn_kernel"
+"""The one function that a compiled kernel exports."""
 KERNEL_PACKAGES = ("lanes", "network", "matrices", "rules", "engine")
 
 

@@ -3,7 +3,6 @@
 import math
 
 from fastnn.lanes.primitives import (
-    Lanes,
     at_least,
     at_most,
     exponent,
@@ -15,6 +14,7 @@ from fastnn.lanes.primitives import (
     mantissa,
     select,
 )
+from fastnn.lanes.values import Lanes
 
 LOG2_E = 1.4426950408889634
 SQRT2 = math.sqrt(2)

@@ -16,7 +16,7 @@ from typing import Annotated, Any, get_args, get_origin
 
 import numpy as np
 
-from fastnn.lanes.primitives import KERNEL_FUNCTIONS
+from fastnn.lanes.primitives import is_kernel
 from fastnn.lanes.structs import fields
 
 _LIBRARY_FOLDERS = (
@@ -42,9 +42,7 @@ def users_function(value: Any) -> FunctionType | None:
         return jitted
     if not inspect.isfunction(value) or is_ours(value):
         return None
-    return (
-        value if value in KERNEL_FUNCTIONS or not is_library(value.__code__.co_filename) else None
-    )
+    return value if is_kernel(value) or not is_library(value.__code__.co_filename) else None
 
 
 @cache
@@ -97,7 +95,7 @@ class _Outline:
             yield repr(_instructions(function.__code__)), ()
             yield (function.__defaults__, function.__kwdefaults__, _enclosed(function)), names
             yield _named(function.__globals__, names), names
-            if function is value and value not in KERNEL_FUNCTIONS:
+            if function is value and not is_kernel(value):
                 yield _overloads(function), ()
         elif inspect.isfunction(value):
             yield (value.__module__, value.__qualname__, _enclosed(value) * is_ours(value)), names

@@ -1,20 +1,21 @@
 """Small helpers on lanes and vectors."""
 
 import math
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from fastnn.lanes.primitives import (
-    TILE,
-    Lanes,
-    Mask,
-    Vector,
+    called_kernel,
     fill,
     fma,
     fold,
+    in_registers,
     is_single,
     kernel,
     select,
     stack,
 )
+from fastnn.lanes.values import TILE, Lanes, Mask, Vector
 
 
 @kernel
@@ -60,3 +61,43 @@ def copy(source: Vector, out: Vector, count: int) -> None:
 def clear(out: Vector, count: int) -> None:
     for k in range(count):
         out[k] = 0.0
+
+
+def switch(functions: Sequence[Callable[..., Any] | None]) -> Callable[..., Any]:
+    """The kernel function `(number, *arguments)` that calls `functions[number]`.
+
+    All lanes share the number. It must not be that of a `None`.
+    """
+    usual = max(filter(None, functions), key=functions.count)
+
+    @kernel
+    def otherwise(number: int, *arguments: Any) -> Any:
+        return usual(*arguments)
+
+    for number, function in reversed(list(enumerate(functions))):
+        if function and function is not usual:
+            otherwise = _case(number, function, otherwise)
+    return otherwise
+
+
+def _case(own: int, function: Callable[..., Any], otherwise: Callable[..., Any]) -> Any:
+    @kernel
+    def case(number: int, *arguments: Any) -> Any:
+        return function(*arguments) if number == own else otherwise(number, *arguments)
+
+    return case
+
+
+def on_each(function: Callable[[Lanes], Lanes]) -> Callable[[Vector, int], None]:
+    """The kernel function `(scratch, count)` that applies a costly `function` in place.
+
+    It is called, not inlined, and works a register at a time, so its constants stay in registers.
+    """
+
+    @called_kernel
+    def apply_to_each(scratch: Vector, count: int) -> None:
+        pieces, n_pieces = in_registers(scratch, count)
+        for j in range(n_pieces):
+            pieces[j] = function(pieces[j])
+
+    return apply_to_each

@@ -1,294 +1,262 @@
-"""The types and primitives of kernel code, as Python and mypy see them.
+"""The operations that kernel code is made of.
 
-Nothing here runs. `fastnn.lanes.llvm` gives each name its meaning when a kernel is compiled, so
-importing a rule does not import Numba.
+These bodies run when a kernel is interpreted, and give the bits of the compiled forms in
+`fastnn.lanes.llvm`. Importing a rule therefore does not import Numba.
 """
 
+import math
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar, overload
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fastnn.lanes.values import (
+    TILE,
+    IntArray,
+    Ints,
+    Lanes,
+    Mask,
+    Real,
+    RealArray,
+    Vector,
+    array_at,
+    in_lanes,
+    numbers_of,
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Frame = TypeVar("Frame")
+Struct = TypeVar("Struct")
+AnyVector = TypeVar("AnyVector", bound=Vector)
 
 KERNEL_FUNCTIONS: list[Callable[..., Any]] = []
-CALLED_FUNCTIONS: list[Callable[..., Any]] = []
+
+MIX_STEP = 0x9E3779B97F4A7C15
+MIX_ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
+"""SplitMix64's shifts and factors."""
 
 
 def kernel(function: Function) -> Function:
     """Mark a function as kernel code, to be compiled into the kernels that call it."""
+    vars(function).setdefault("is_inlined", True)
     KERNEL_FUNCTIONS.append(function)
     return function
 
 
 def called_kernel(function: Function) -> Function:
     """Kernel code that a CPU calls and does not inline, so that its loop has every register."""
-    CALLED_FUNCTIONS.append(function)
+    vars(function)["is_inlined"] = False
     return kernel(function)
 
 
-class Mask(Protocol):
-    """One truth value for each lane."""
-
-    def __and__(self, other: "Mask") -> "Mask": ...
-    def __or__(self, other: "Mask") -> "Mask": ...
-    def __invert__(self) -> "Mask": ...
+def is_kernel(function: object) -> bool:
+    return hasattr(function, "is_inlined")
 
 
-class Lanes(Protocol):
-    """One float for each trial. A tile holds several patterns' worth, and mixes with the rest."""
-
-    def __add__(self, other: "Real") -> "Lanes": ...
-    def __sub__(self, other: "Real") -> "Lanes": ...
-    def __mul__(self, other: "Real") -> "Lanes": ...
-    def __truediv__(self, other: "Real") -> "Lanes": ...
-    def __radd__(self, other: float) -> "Lanes": ...
-    def __rsub__(self, other: float) -> "Lanes": ...
-    def __rmul__(self, other: float) -> "Lanes": ...
-    def __rtruediv__(self, other: float) -> "Lanes": ...
-    def __neg__(self) -> "Lanes": ...
-    def __abs__(self) -> "Lanes": ...
-    def __lt__(self, other: "Real") -> Mask: ...
-    def __le__(self, other: "Real") -> Mask: ...
-    def __gt__(self, other: "Real") -> Mask: ...
-    def __ge__(self, other: "Real") -> Mask: ...
-    def __eq__(self, other: "Real") -> Mask: ...  # type: ignore[override]
-    def __ne__(self, other: "Real") -> Mask: ...  # type: ignore[override]
-
-
-class Ints(Protocol):
-    """One 64-bit integer for each trial."""
-
-    def __add__(self, other: "Ints | int") -> "Ints": ...
-    def __sub__(self, other: "Ints | int") -> "Ints": ...
-    def __lt__(self, other: "Ints | int") -> Mask: ...
-    def __le__(self, other: "Ints | int") -> Mask: ...
-    def __gt__(self, other: "Ints | int") -> Mask: ...
-    def __ge__(self, other: "Ints | int") -> Mask: ...
-    def __eq__(self, other: "Ints | int") -> Mask: ...  # type: ignore[override]
-    def __ne__(self, other: "Ints | int") -> Mask: ...  # type: ignore[override]
-
-
-Real = Lanes | float
-
-
-class Vector(Protocol):
-    """An array of `Lanes`. A store reaches only the lanes that its frame was narrowed to."""
-
-    def __getitem__(self, index: int) -> Lanes: ...
-    def __setitem__(self, index: int, value: Real) -> None: ...
-
-
-class Tiles(Vector, Protocol):
-    """An array of tiles: `TILE` patterns of every lane, so that a weight is loaded once for all."""
-
-
-class SharedTiles(Vector, Protocol):
-    """Data that all trials share, read as tiles."""
-
-
-class IntVector(Protocol):
-    def __getitem__(self, index: int) -> Ints: ...
-    def __setitem__(self, index: int, value: Ints | int) -> None: ...
-
-
-class IntArray(Protocol):
-    """Plain int64 memory."""
-
-    def __getitem__(self, index: int) -> int: ...
-    def __setitem__(self, index: int, value: int) -> None: ...
-
-
-class IntTuple(Protocol):
-    """A few integers, kept in the frame's table."""
-
-    def __getitem__(self, index: int) -> int: ...
-
-
-class RealArray(Protocol):
-    """Plain memory in the kernel's precision."""
-
-    def __getitem__(self, index: int) -> float: ...
-    def __setitem__(self, index: int, value: float) -> None: ...
-
-
-class DoubleArray(RealArray, Protocol):
-    """Plain float64 memory."""
-
-
-TILE = 4
-"""Patterns in a tile. Sums run pattern by pattern, so it has no effect on a result."""
-
-
-def _compiled_only() -> Any:
-    raise TypeError("lane primitives work only inside functions marked @kernel")
+def _rounded_once(a: float, b: float, c: float) -> float:
+    if not math.isfinite(a * b + c) or not (a and b):
+        return a * b + c
+    (i, j), (k, m), (n, p) = (number.as_integer_ratio() for number in (a, b, c))
+    return (i * k * p + n * j * m) / (j * m * p)
 
 
 def fma(a: Real, b: Real, c: Real) -> Lanes:
     """`a * b + c`, rounded once. Nothing else is ever fused."""
-    return _compiled_only()
+    operands = list(map(numbers_of, (a, b, c)))
+    dtype = np.result_type(*operands)
+    exact = np.frompyfunc(_rounded_once, 3, 1)(*(np.asarray(each, dtype) for each in operands))
+    return Lanes(exact.astype(dtype))
 
 
 def sqrt(x: Lanes) -> Lanes:
-    return _compiled_only()
+    return Lanes(np.sqrt(x.numbers))
 
 
-@overload
-def select(mask: Mask, yes: Ints | int, no: Ints) -> Ints: ...
-@overload
-def select(mask: Mask, yes: Real, no: Real) -> Lanes: ...
-def select(mask: Mask, yes: Any, no: Any) -> Any:
+def select(mask: Mask, yes: Real | Ints, no: Real | Ints) -> Any:
     """`yes` in the lanes of `mask`, `no` in the others. One of the two may be a plain number."""
-    return _compiled_only()
+    return in_lanes(np.where(mask.numbers, numbers_of(yes), numbers_of(no)))
 
 
 def at_least(x: Lanes, low: Real) -> Lanes:
     """`max(x, low)`. A NaN in `x` stays a NaN."""
-    return _compiled_only()
+    return select(x < low, low, x)
 
 
 def at_most(x: Lanes, high: Real) -> Lanes:
     """`min(x, high)`. A NaN in `x` stays a NaN."""
-    return _compiled_only()
+    return select(x > high, high, x)
 
 
-@overload
-def fill(like: Lanes | Vector, value: Real | Ints) -> Lanes: ...
-@overload
-def fill(like: Ints, value: int) -> Ints: ...
-def fill(like: Any, value: Any) -> Any:
+def fill(like: Lanes | Ints | Vector, value: Real | Ints) -> Any:
     """`value` with the type of `like`, or of its elements: `fill(w, 0.0)` starts a sum."""
-    return _compiled_only()
+    if isinstance(like, Vector):
+        shape, dtype = (like.tile, like.memory.shape[1]), like.memory.dtype
+    else:
+        shape, dtype = like.numbers.shape, like.numbers.dtype
+    return in_lanes(np.full(shape, numbers_of(value), dtype))
+
+
+def _bits(x: Lanes) -> Any:
+    return x.numbers.view(f"i{x.numbers.itemsize}")
 
 
 def same_bits(a: Lanes, b: Lanes) -> Mask:
-    return _compiled_only()
+    return Mask(_bits(a) == _bits(b))
 
 
 def any_lane(mask: Mask) -> bool:
-    return _compiled_only()
+    return bool(mask.numbers.any())
 
 
 def count_lanes(mask: Mask) -> int:
     """On a GPU this counts over the warp, and brings it back in step: all lanes must reach it."""
-    return _compiled_only()
+    return int(mask.numbers.sum())
 
 
 def lane_bits(mask: Mask) -> int:
     """The mask as an integer, with bit `i` for lane `i`."""
-    return _compiled_only()
+    return sum(1 << lane for lane in np.flatnonzero(mask.numbers).tolist())
 
 
 def lowest_bit(bits: int) -> int:
-    return _compiled_only()
+    return (bits & -bits).bit_length() - 1
+
+
+def _patterns(tile: Lanes) -> list[Lanes]:
+    return [Lanes(row[None]) for row in tile.numbers]
 
 
 def fold(total: Lanes, a: Lanes, b: Real) -> Lanes:
     """`total + a * b`, summed over a tile's patterns in order."""
-    return _compiled_only()
+    for left, right in zip(_patterns(a), _patterns(fill(a, b)), strict=True):
+        total = fma(left, right, total)
+    return total
 
 
 def fold_max(largest: Lanes, tile: Lanes) -> Lanes:
-    return _compiled_only()
+    for pattern in _patterns(tile):
+        largest = at_least(largest, pattern)
+    return largest
+
+
+def with_padding(vector: Vector) -> Vector:
+    """The same memory, with the zeros that fill its last tile in reach."""
+    return replace(vector, padding=0)
 
 
 def stack(vector: Vector, index: int, stride: int) -> Lanes:
     """The tile whose pattern `t` is `vector[index + t * stride]`."""
-    return _compiled_only()
+    whole = with_padding(vector)
+    return Lanes(np.vstack([whole[index + t * stride].numbers for t in range(TILE)]))
 
 
 def unstack(out: Vector, index: int, stride: int, tile: Lanes) -> None:
     """Store pattern `t` of a tile at `out[index + t * stride]`."""
-    _compiled_only()
+    for t, pattern in enumerate(_patterns(tile)):
+        with_padding(out)[index + t * stride] = pattern
 
 
 def gather(array: RealArray, indices: Ints, offset: int) -> Lanes:
     """`array[index + offset]`, each lane at its own index."""
-    return _compiled_only()
+    return Lanes(array.memory[indices.numbers + offset])
 
 
 def untiled(vector: Vector) -> Vector:
     """The same memory, a pattern at a time."""
-    return _compiled_only()
+    return replace(vector, tile=1)
 
 
 def in_registers(scratch: Vector, count: int) -> tuple[Vector, int]:
     """`count` elements as pieces of one register, for work that is the same in every lane."""
-    return _compiled_only()
+    return scratch, count
 
 
-def tail(vector: Vector, start: int) -> Vector:
-    """`vector[start:]`, without a copy."""
-    return _compiled_only()
+def tail(vector: AnyVector, start: int) -> AnyVector:
+    """`vector[start:]`, without a copy. A negative `start` goes back toward the field's own."""
+    return replace(vector, start=vector.start + start * vector.tile)
 
 
-@overload
-def scalar(x: Ints) -> int: ...
-@overload
-def scalar(x: Lanes) -> float: ...
-def scalar(x: Any) -> Any:
-    """The value in a frame of one lane."""
-    return _compiled_only()
+def scalar(x: Lanes | Ints) -> Any:
+    """The value in a struct of one lane."""
+    return x.numbers.item()
 
 
 def is_single(like: Lanes) -> bool:
     """Whether the kernel is float32: a constant when compiled."""
-    return _compiled_only()
+    return like.numbers.dtype == np.float32
 
 
 def two_fit(tile: Lanes) -> bool:
     """Whether two of these leave half the registers free: a constant when compiled."""
-    return _compiled_only()
+    return True
 
 
 def low_bits_as_exponent(x: Lanes) -> Lanes:
     """Shift the low bits of `x` into the exponent field: a power of two."""
-    return _compiled_only()
+    return Lanes((_bits(x) << np.finfo(x.numbers.dtype).nmant).view(x.numbers.dtype))
 
 
 def exponent(x: Lanes) -> Lanes:
     """`floor(log2(x))` of a positive normal number."""
-    return _compiled_only()
+    form = np.finfo(x.numbers.dtype)
+    return fill(
+        x, (_bits(x).view(f"u{form.bits // 8}") >> form.nmant).astype(int) + form.minexp - 1
+    )
 
 
 def mantissa(x: Lanes) -> Lanes:
     """`x / 2 ** exponent(x)`."""
-    return _compiled_only()
+    fraction = _bits(x) & (1 << np.finfo(x.numbers.dtype).nmant) - 1
+    return Lanes((fraction | _bits(fill(x, 1.0))).view(x.numbers.dtype))
 
 
 def mix(key: int, counter: int) -> int:
-    """Output `counter` of the SplitMix64 generator seeded with `key`."""
-    return _compiled_only()
+    """Output `counter` of the SplitMix64 generator seeded with `key`, as a signed integer."""
+    z = (key + (counter + 1) * MIX_STEP) % 2**64
+    for shift, factor in MIX_ROUNDS:
+        z = (z ^ z >> shift) * factor % 2**64
+    return z - (z >> 63 << 64)
 
 
-def only(frame: Frame, mask: Mask) -> Frame:
-    """The same frame, with stores narrowed to the lanes of `mask`."""
-    return _compiled_only()
+def only(struct: Struct, mask: Mask) -> Struct:
+    """The same struct, with stores narrowed to the lanes of `mask`."""
+    return _changed(struct, _mask=(active(struct) & mask).numbers)
 
 
-def active(frame: object) -> Mask:
-    """The lanes that a frame's stores reach."""
-    return _compiled_only()
+def active(struct: Any) -> Mask:
+    """The lanes that a struct's stores reach."""
+    return Mask(struct._mask)
 
 
-def one_lane(frame: Frame, lane: int) -> Frame:
-    """One lane of a frame, as a frame of width 1."""
-    return _compiled_only()
+def one_lane(struct: Struct, lane: int) -> Struct:
+    """One lane of a struct, as a struct of width 1."""
+    return _changed(struct, _lanes=slice(lane, lane + 1), _mask=np.ones((1, 1), bool))
 
 
-def moved(frame: Frame, table: int) -> Frame:
-    """A frame of the same class whose table is at another address."""
-    return _compiled_only()
+def moved(struct: Struct, table: int) -> Struct:
+    """A struct of the same class whose table is at another address."""
+    return _changed(struct, _table=array_at(table))
+
+
+def _changed(struct: Any, **changes: Any) -> Any:
+    return struct._replace(**changes)
+
+
+def as_vector(struct: Any) -> Vector:
+    """All the floats that a struct carries, in the order declared. Scratch is left out."""
+    return struct._carried()
 
 
 def int_array(address: int) -> IntArray:
-    return _compiled_only()
+    return IntArray("an array", array_at(address))
 
 
 def fetch_and_add(counter: IntArray, amount: int) -> int:
     """Add to `counter[0]` atomically, and return what it was."""
-    return _compiled_only()
+    counter[0] += amount
+    return counter[0] - amount
 
 
 def peek(flag: IntArray) -> int:
     """Read a signal from another thread. On a GPU, where calls end by their budget, it is 0."""
-    return _compiled_only()
+    return flag[0]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastnn.lanes.fingerprint import names_in, users_function
-from fastnn.lanes.primitives import KERNEL_FUNCTIONS, kernel
+from fastnn.lanes.primitives import is_kernel, kernel
 
 
 class Snapshot:
@@ -23,7 +23,7 @@ class Snapshot:
     def of(self, value: Any, names: tuple[str, ...] = ()) -> Any:
         """Of a module, only the attributes among `names` are copied."""
         function = users_function(value)
-        if function and (function is not value or function in KERNEL_FUNCTIONS):
+        if function and (function is not value or is_kernel(function)):
             return self._copies.get(function) or self._function(function)
         if isinstance(value, ModuleType):
             return self._copies.get((value, names)) or self._module(value, names)

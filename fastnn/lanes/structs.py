@@ -1,12 +1,13 @@
-"""Frames: annotated classes whose fields live in a kernel's memory.
+"""Structs: annotated classes whose fields lie in a kernel's memory.
 
     class State:
         damping: Lanes                                      # a number for each trial
         velocity: Annotated[Vector, Size(lambda shape: shape.n_weights)]
 
-A compiled frame is a pointer to lane memory and one to a table with an entry for each field: the
-offset of a per-trial field, or the value of a shared one (a number, or an array's address). Sizes
-are therefore run-time values, and one kernel serves every network.
+A *frame* is the memory of one vector of trials. A compiled struct points to a frame, and to a table
+with an entry for each field: the offset of a per-trial field, or the value of a shared one (a
+number, or an array's address). Sizes are therefore run-time values, and one kernel serves every
+network.
 """
 
 import sys
@@ -19,16 +20,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.errors import InputError
-from fastnn.lanes import primitives
+from fastnn.lanes import values
 
-PER_TRIAL = (
-    primitives.Ints,
-    primitives.IntVector,
-    primitives.Lanes,
-    primitives.Vector,
-    primitives.Tiles,
-)
-ARRAYS = (primitives.IntArray, primitives.RealArray, primitives.DoubleArray, primitives.SharedTiles)
+NUMBERS = (values.Ints, values.Lanes)
+PER_TRIAL = (*NUMBERS, values.IntVector, values.Vector, values.Tiles)
+ARRAYS = (values.IntArray, values.RealArray, values.DoubleArray, values.SharedTiles)
 CACHE_LINE = 64
 
 
@@ -45,6 +41,13 @@ class Size:
     """The length of a vector field, from the shape of the problem."""
 
     of: Callable[[Any], int]
+    is_padded: bool = False
+    """Whether zeros follow, up to a whole number of tiles, for `stack` to read."""
+
+
+def padded(count: int) -> int:
+    """`count`, rounded up to whole tiles."""
+    return -(-count // values.TILE) * values.TILE
 
 
 @dataclass(frozen=True)
@@ -67,10 +70,6 @@ class EpochScratch:
     """
 
 
-Alias = Annotated[primitives.Vector, Size(lambda shape: 0)]
-"""A vector with no room of its own: it runs over the floats declared after it, scratch apart."""
-
-
 class _Static:
     pass
 
@@ -85,8 +84,8 @@ class Field(NamedTuple):
     notes: tuple[Any, ...]
 
     @property
-    def is_frame(self) -> bool:
-        return self.kind not in (int, primitives.IntTuple, *PER_TRIAL, *ARRAYS)
+    def is_struct(self) -> bool:
+        return self.kind not in (int, values.IntTuple, *PER_TRIAL, *ARRAYS)
 
     @property
     def is_scratch(self) -> bool:
@@ -94,45 +93,59 @@ class Field(NamedTuple):
 
     @property
     def is_static(self) -> bool:
-        return _Static in self.notes or self.kind in (primitives.IntTuple, *PER_TRIAL)
+        return _Static in self.notes or self.kind in (values.IntTuple, *PER_TRIAL)
+
+    @property
+    def _size(self) -> Size | None:
+        return next((note for note in self.notes if isinstance(note, Size)), None)
 
     @property
     def has_size(self) -> bool:
-        return any(isinstance(note, Size) for note in self.notes)
+        return self._size is not None
 
     @property
     def is_derived(self) -> bool:
         return any(isinstance(note, FromShape) for note in self.notes)
 
+    @property
+    def is_integer(self) -> bool:
+        return self.kind in (values.Ints, values.IntVector)
+
+    def padding(self, shape: Any) -> int:
+        size = self._size
+        return -size.of(shape) % values.TILE if size and size.is_padded else 0
+
     def length(self, shape: Any) -> int:
-        return next((note.of(shape) for note in self.notes if isinstance(note, Size)), 1)
+        """The numbers that each lane holds here."""
+        elements = self._size.of(shape) + self.padding(shape) if self._size else 1
+        return elements * (values.TILE if self.kind is values.Tiles else 1)
 
 
 @cache
-def fields(frame: type) -> dict[str, Field]:
-    """A frame's own fields, each with its first entry in the table."""
+def fields(struct: type) -> dict[str, Field]:
+    """A struct's own fields, each with its first entry in the table."""
     found = {}
     entry = 0
     try:
-        hints = get_type_hints(frame, include_extras=True)
+        hints = get_type_hints(struct, include_extras=True)
     except Exception as error:  # Python may have put off evaluating them until now
-        place = getattr(sys.modules.get(frame.__module__), "__file__", frame.__module__)
+        place = getattr(sys.modules.get(struct.__module__), "__file__", struct.__module__)
         raise InputError(
-            f"{place}, class {frame.__name__}: {type(error).__name__}: {error}"
+            f"{place}, class {struct.__name__}: {type(error).__name__}: {error}"
         ) from error
     for name, hint in hints.items():
         kind, *notes = get_args(hint) if get_origin(hint) is Annotated else (hint,)
         found[name] = field = Field(kind, entry, tuple(notes))
-        entry += len(leaves(kind)) if field.is_frame else 1
+        entry += len(leaves(kind)) if field.is_struct else 1
     return found
 
 
 @cache
-def leaves(frame: type) -> dict[str, Field]:
-    """Every field of a frame and of the frames inside it, by dotted path, in table order."""
+def leaves(struct: type) -> dict[str, Field]:
+    """Every field of a struct and of the structs inside it, by dotted path, in table order."""
     found = {}
-    for name, field in fields(frame).items():
-        if field.is_frame:
+    for name, field in fields(struct).items():
+        if field.is_struct:
             for path, leaf in leaves(field.kind).items():
                 found[f"{name}.{path}"] = leaf._replace(entry=field.entry + leaf.entry)
         else:
@@ -140,28 +153,36 @@ def leaves(frame: type) -> dict[str, Field]:
     return found
 
 
-class StructLayout:
-    """Where a frame's per-trial fields lie. Floats that are not scratch keep their order."""
+def carried(struct: type) -> dict[str, Field]:
+    """The floats of each trial that are not scratch. A layout puts them end to end."""
+    return {
+        path: field
+        for path, field in leaves(struct).items()
+        if field.kind in PER_TRIAL and not (field.is_integer or field.is_scratch)
+    }
 
-    def __init__(self, frame: type, shape: Any, form: Format) -> None:
-        self.frame, self.form = frame, form
+
+class StructLayout:
+    """Where a struct's per-trial fields lie in a frame: integers, then floats, then scratch."""
+
+    def __init__(self, struct: type, shape: Any, form: Format) -> None:
+        self.struct, self.shape, self.form = struct, shape, form
         self.offsets: dict[str, int] = {}
         self._ends: dict[str, int] = {}
         self._derived = {
             path: int(note.of(shape))
-            for path, field in leaves(frame).items()
+            for path, field in leaves(struct).items()
             for note in field.notes
             if isinstance(note, FromShape)
         }
-        per_trial = [item for item in leaves(frame).items() if item[1].kind in PER_TRIAL]
+        per_trial = [item for item in leaves(struct).items() if item[1].kind in PER_TRIAL]
         # Integers go first, where they are aligned whatever the precision.
-        per_trial.sort(key=lambda item: (not _is_integer(item[1]), item[1].is_scratch))
+        per_trial.sort(key=lambda item: (not item[1].is_integer, item[1].is_scratch))
         end = 0
         for path, field in per_trial:
             self.offsets[path] = end
-            item_size = 8 if _is_integer(field) else np.dtype(form.dtype).itemsize
-            tile = primitives.TILE if field.kind is primitives.Tiles else 1
-            end += field.length(shape) * tile * form.stride * item_size
+            item_size = 8 if field.is_integer else np.dtype(form.dtype).itemsize
+            end += field.length(shape) * form.stride * item_size
             self._ends[path] = end
         self.bytes = -(-end // CACHE_LINE) * CACHE_LINE
 
@@ -171,30 +192,26 @@ class StructLayout:
         start = -raw.ctypes.data % CACHE_LINE
         return raw[start : start + count * self.bytes].reshape(count, self.bytes)
 
-    def view(self, memory: NDArray[np.uint8], path: str) -> NDArray[Any]:
-        """A field in that memory, with axes (frame, element, lane)."""
-        dtype = np.int64 if _is_integer(leaves(self.frame)[path]) else self.form.dtype
-        field = memory[:, self.offsets[path] : self._ends[path]].view(dtype)
+    def view(self, memory: NDArray[np.uint8], path: str, last: str = "") -> NDArray[Any]:
+        """A field in that memory, or those from it to `last`, with axes (frame, element, lane)."""
+        dtype = np.int64 if leaves(self.struct)[path].is_integer else self.form.dtype
+        field = memory[:, self.offsets[path] : self._ends[last or path]].view(dtype)
         return field.reshape(len(memory), -1, self.form.stride)
 
     def table(self, shared: Mapping[str, Any]) -> NDArray[np.int64]:
-        """The frame's table, given the value of each shared field. Those not given are 0."""
-        known = leaves(self.frame)
+        """The struct's table, given the value of each shared field. Those not given are 0."""
+        known = leaves(self.struct)
         table = [0] * len(known)
         for path, value in {**self.offsets, **self._derived, **shared}.items():
             entry = known[path].entry
-            if known[path].kind is primitives.IntTuple:
+            if known[path].kind is values.IntTuple:
                 table[entry] = len(table) - entry
                 table += value
             else:
-                table[entry] = value
+                table[entry] = values.address_of(value) if isinstance(value, np.ndarray) else value
         return np.array(table, np.int64)
 
     def static_table(self, shared: Mapping[str, Any]) -> tuple[int, ...]:
         """The part of the table that a kernel for one shape holds as constants."""
-        static = {path: v for path, v in shared.items() if leaves(self.frame)[path].is_static}
+        static = {path: v for path, v in shared.items() if leaves(self.struct)[path].is_static}
         return tuple(self.table(static).tolist())
-
-
-def _is_integer(field: Field) -> bool:
-    return field.kind in (primitives.Ints, primitives.IntVector)

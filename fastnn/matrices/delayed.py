@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from fastnn.lanes import TILE, EpochScratch, Lanes, Size, Vector, dot, fma, kernel
 from fastnn.lanes.functions import long_dot
 from fastnn.lanes.primitives import stack, tail, unstack
+from fastnn.lanes.structs import padded
 from fastnn.matrices.symmetric import (
     Triangle,
     add_outer_products,
@@ -17,7 +18,6 @@ from fastnn.matrices.symmetric import (
     panel_start,
     whole_tiles,
 )
-from fastnn.network.shape import padded
 
 SLOTS = 8
 """The rows that may wait in a `Covariance`."""

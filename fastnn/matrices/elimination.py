@@ -5,11 +5,10 @@ from typing import Annotated
 
 from fastnn.lanes import TILE, EpochScratch, Lanes, Scratch, Size, Vector, at_most, clear, kernel
 from fastnn.lanes.primitives import fill, fma, stack, tail, unstack
-from fastnn.lanes.structs import FromShape, Static
+from fastnn.lanes.structs import FromShape, Static, padded
 from fastnn.matrices.symmetric import add_products, entry, panel_start, row_start, triangle_length
 from fastnn.network import Shape
 from fastnn.network.passes import Pass, cancelled
-from fastnn.network.shape import padded
 
 # Columns eliminated in one pass over the matrix: few enough for them to stay in the cache.
 BAND = 32

@@ -10,12 +10,11 @@ from typing import Annotated
 
 from fastnn.lanes import TILE, Scratch, Size, Vector, fill, fma, kernel
 from fastnn.lanes.primitives import stack, tail, unstack
-from fastnn.lanes.structs import FromShape, Static
+from fastnn.lanes.structs import FromShape, Static, padded
 from fastnn.matrices.symmetric import add_to_panel, entry
 from fastnn.network import Shape
-from fastnn.network.layers import Net
+from fastnn.network.layers import Net, layer_of
 from fastnn.network.passes import Pass, cancelled
-from fastnn.network.shape import padded
 
 # Tiles of the Jacobian's rows that are worked out before they are added to `J'J`.
 CHUNK_TILES = 16
@@ -28,8 +27,8 @@ def chunk_tiles(shape: Shape) -> int:
 
 def _pairs(shape: Shape) -> tuple[int, int]:
     """The numbers of pairs of units and of inputs, the smaller first, padded for `add_to_panel`."""
-    inputs, units = shape.network.sizes[:2]
-    few, many = sorted(count * (count + 1) // 2 for count in (inputs + 1, units))
+    layer = shape.network.layers[0]
+    few, many = sorted(count * (count + 1) // 2 for count in (layer.per_unit, layer.n_units))
     return few + few % 2, padded(many)
 
 
@@ -38,9 +37,9 @@ def saving(shape: Shape) -> float:
 
     Making a pair's product takes as long as three of them, and placing an entry as twelve.
     """
-    (inputs, units, *above), (few, many) = shape.network.sizes, _pairs(shape)
-    entries = ((inputs + 1) * units) ** 2 / 2
-    making = 3 * (units**2 * shape.n_outputs + (inputs + 1) ** 2) / 2
+    (layer, *above), (few, many) = shape.network.layers, _pairs(shape)
+    entries = layer.n_weights**2 / 2
+    making = 3 * (layer.n_units**2 * shape.n_outputs + layer.per_unit**2) / 2
     saved = shape.n_rows * entries - shape.n_patterns * (few * many + making) - 12 * entries
     return saved if above and not shape.gram else 0
 
@@ -51,7 +50,7 @@ def _if_it_pays(amount: Callable[[Shape], int]) -> Callable[[Shape], int]:
 
 _length = _if_it_pays(lambda shape: TILE * chunk_tiles(shape) + 1)
 _n_sums = _if_it_pays(lambda shape: _pairs(shape)[0] * _pairs(shape)[1])
-_n_weights = _if_it_pays(lambda shape: (shape.network.sizes[0] + 1) * shape.network.sizes[1])
+_n_weights = _if_it_pays(lambda shape: shape.network.layers[0].n_weights)
 
 
 class FirstLayer:
@@ -59,7 +58,7 @@ class FirstLayer:
     """Zero where this method does not pay."""
     length: Annotated[Static, FromShape(_length)]
     """Of a row of `inputs` or `products`, which has a number for each pattern of the chunk."""
-    inputs: Annotated[Vector, Scratch, Size(lambda s: (s.network.sizes[0] + 1) * _length(s))]
+    inputs: Annotated[Vector, Scratch, Size(lambda s: s.network.layers[0].per_unit * _length(s))]
     n_held: Annotated[Static, FromShape(lambda shape: _pairs(shape)[0])]
     """The pairs of whichever kind has fewer, units or inputs."""
     products: Annotated[Vector, Scratch, Size(lambda s: (_pairs(s)[0] + TILE) * _length(s))]
@@ -97,9 +96,9 @@ def _multiply_rows(
 @kernel
 def add_chunk(run: Pass, block: FirstLayer, columns: Vector, apart: int, patterns: int) -> None:
     """Add a chunk's patterns to `sums`. A unit's deltas are the Jacobian's column for its bias."""
-    net, length, n_held = run.net, block.length, block.n_held
-    units = columns, net.sizes[1], (net.n_inputs + 1) * apart, net.n_outputs
-    inputs = block.inputs, net.n_inputs + 1, length, 1
+    layer, length, n_held = layer_of(run.net, 0), block.length, block.n_held
+    units = columns, layer.n_units, layer.per_unit * apart, run.net.n_outputs
+    inputs = block.inputs, layer.per_unit, length, 1
     few, many = (units, inputs) if units[1] < inputs[1] else (inputs, units)
     out = block.products
     for a in range(few[1]):
@@ -126,7 +125,8 @@ def _place(i: int, j: int) -> int:
 @kernel
 def spread(net: Net, block: FirstLayer, matrix: Vector) -> None:
     """Store each sum in `matrix`, both at (j, k), (j', k') and at (j, k'), (j', k)."""
-    units, inputs = (net.sizes[1], net.n_inputs + 1), (net.n_inputs + 1, 1)
+    layer = layer_of(net, 0)
+    units, inputs = (layer.n_units, layer.per_unit), (layer.per_unit, 1)
     (few, step), (many, stride) = (units, inputs) if units[0] < inputs[0] else (inputs, units)
     pair = 0
     for a in range(many):

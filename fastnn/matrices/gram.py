@@ -14,8 +14,10 @@ from fastnn.network.layers import (
     Net,
     add_gradient,
     differentiate_output,
+    layer_of,
     outputs_of,
     weighted_sums,
+    weights_of,
 )
 from fastnn.network.passes import Pass, TiledRows, cancelled, inputs_of, measure_tile
 
@@ -71,8 +73,9 @@ def form_gram(run: Pass, factors: Vector, rows: int, matrix: Vector) -> None:
         for j in range(0, first + TILE, 2):
             ours, theirs = untiled(_tile_of(net, factors, first)), _row_of(net, factors, j)
             left = right = zero
-            for layer in range(net.n_layers):
-                below, units = net.sizes[layer], net.sizes[layer + 1]
+            for depth in range(net.n_layers):
+                layer = layer_of(net, depth)
+                below, units = layer.n_inputs, layer.n_units
                 inputs = add_products(one, one, ours, 1, theirs, 1, TILE, below, 1.0)
                 ours, theirs = tail(ours, TILE * below), tail(theirs, TILE * below)
                 deltas = tail(ours, TILE * net.n_units), tail(theirs, TILE * net.n_units)
@@ -99,11 +102,12 @@ def combine_rows(run: Pass, factors: Vector, rows: int, amounts: Vector, out: Ve
 def rows_times_weights(net: Net, weights: Vector, factors: Vector, rows: int, out: Vector) -> None:
     """`out = J weights`."""
     for first in range(0, rows, TILE):
-        w, z, total = weights, _tile_of(net, factors, first), fill(factors, 0.0)
-        for layer in range(net.n_layers):
-            below = net.sizes[layer]
-            for j in range(net.sizes[layer + 1]):
+        z, total = _tile_of(net, factors, first), fill(factors, 0.0)
+        for depth in range(net.n_layers):
+            layer = layer_of(net, depth)
+            below = layer.n_inputs
+            for j in range(layer.n_units):
+                w = weights_of(layer, weights, j)
                 total = fma(weighted_sums(w, w, z, below, z)[0], z[below + net.n_units + j], total)
-                w = tail(w, below + 1)
             z = tail(z, below)
         unstack(out, first, 1, total)

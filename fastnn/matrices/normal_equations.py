@@ -7,15 +7,14 @@ from typing import Annotated
 
 from fastnn.lanes import TILE, Scratch, Size, Vector, clear, kernel
 from fastnn.lanes.primitives import tail
-from fastnn.lanes.structs import FromShape, Static
+from fastnn.lanes.structs import FromShape, Static, padded
 from fastnn.matrices import first_layer
 from fastnn.matrices.first_layer import FirstLayer, chunk_tiles
 from fastnn.matrices.symmetric import add_to_panel, clear_triangle, panel_start
 from fastnn.network import Shape
-from fastnn.network.layers import differentiate_output, forward, write_rows
+from fastnn.network.layers import differentiate_output, forward, top_layer, write_rows
 from fastnn.network.passes import Pass, TiledRows, cancelled, inputs_of
 from fastnn.network.saved_outputs import SavedOutputs, outputs_in
-from fastnn.network.shape import padded
 
 
 def _column_length(shape: Shape) -> int:
@@ -28,13 +27,13 @@ class Chunk:
     apart: Annotated[Static, FromShape(_column_length)]
     columns: Annotated[Vector, Scratch, Size(lambda s: _column_length(s) * padded(s.n_weights))]
     first_layer: FirstLayer
-    kept: SavedOutputs
+    saved: SavedOutputs
 
 
 def cost(shape: Shape) -> float:
     """Multiply-adds of `form_normal_equations`."""
-    sizes = shape.network.sizes
-    seen = shape.n_weights - (sizes[-2] + 1) * (sizes[-1] - 1)
+    top = shape.network.layers[-1]
+    seen = top.first_weight + top.per_unit
     return shape.n_rows * seen**2 / 2 - max(first_layer.saving(shape), 0)
 
 
@@ -47,8 +46,7 @@ def _add_chunk(run: Pass, chunk: Chunk, patterns: int, matrix: Vector) -> None:
     from `gap` to `resume`.
     """
     net, columns, apart = run.net, chunk.columns, chunk.apart
-    fan_in = net.sizes[net.n_layers - 1] + 1
-    shared = net.n_weights - fan_in * net.n_outputs
+    fan_in, shared = top_layer(net).per_unit, top_layer(net).first_weight
     for first in range(chunk.first_layer.n_weights & -TILE, net.n_weights, TILE):
         if cancelled(run):
             return
@@ -67,7 +65,7 @@ def _add_chunk(run: Pass, chunk: Chunk, patterns: int, matrix: Vector) -> None:
 def form_normal_equations(
     run: Pass, w: Vector, train: TiledRows, chunk: Chunk, matrix: Vector
 ) -> None:
-    """After a pass at `w` that saved its outputs in `chunk.kept`."""
+    """After a pass at `w` that saved its outputs in `chunk.saved`."""
     net, block = run.net, chunk.first_layer
     clear_triangle(matrix, net.n_weights)
     clear(block.sums, block.n_sums)
@@ -76,8 +74,8 @@ def form_normal_equations(
         count = min(chunk.n_tiles, train.n_tiles - first)
         patterns = TILE * count
         for held in range(count):
-            x, z = inputs_of(net, train, first + held), outputs_in(chunk.kept, first + held)
-            if not chunk.kept.step:
+            x, z = inputs_of(net, train, first + held), outputs_in(chunk.saved, first + held)
+            if not chunk.saved.step:
                 forward(net, w, x, z)
             for i in range(net.n_outputs):
                 differentiate_output(net, w, z, run.delta, i)

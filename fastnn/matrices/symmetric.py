@@ -7,8 +7,8 @@ column of it is a tile. A vector is *padded* if zeros follow it up to a whole nu
 from typing import Annotated
 
 from fastnn.lanes import TILE, Lanes, Size, Vector, clear, fill, fma, fold, kernel
-from fastnn.lanes.primitives import stack, tail, two_fit, unstack
-from fastnn.network.shape import padded
+from fastnn.lanes.primitives import stack, tail, two_fit, unstack, with_padding
+from fastnn.lanes.structs import padded
 
 
 def triangle_length(order: int) -> int:
@@ -113,7 +113,7 @@ def add_outer_products(matrix: Vector, order: int, sign: float, v: Vector, count
 @kernel
 def multiply_panel(panel: Vector, first: int, x: Vector, out: Vector) -> None:
     """One panel's part of `out = matrix x`. Panels go in order, and `out` must be scratch."""
-    x_rows = stack(x, first, 1)
+    x, out, x_rows = with_padding(x), with_padding(out), stack(x, first, 1)
     total = fill(x_rows, 0.0)
     for j in range(first + TILE):
         entries = stack(panel, TILE * j, 1)

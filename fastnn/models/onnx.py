@@ -2,7 +2,6 @@
 
 import json
 import os
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,6 @@ from fastnn.version import __version__
 OPSET, IR_VERSION = 14, 7
 DTYPES = ("float64", "float32")
 MAX_BYTES = 1 << 30
-_OPERATORS = {"logistic": "Sigmoid", "tanh": "Tanh", "relu": "Relu", "softmax": "Softmax"}
 
 
 def export(
@@ -65,7 +63,7 @@ class _Graph:
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
 
-    def _constant(self, values: ArrayLike) -> str:
+    def constant(self, values: ArrayLike) -> str:
         array = np.asarray(values)
         if array.dtype != object:
             with np.errstate(over="ignore"):
@@ -76,45 +74,35 @@ class _Graph:
         self._constants.append(self._onnx.numpy_helper.from_array(array, name))
         return name
 
-    def _apply(self, operator: str, *inputs: str, name: str = "", **attributes: Any) -> str:
+    def apply(self, operator: str, *inputs: str, name: str = "", **attributes: Any) -> str:
         name = name or f"{operator.lower()}_{len(self._nodes)}"
         self._nodes.append(self._onnx.helper.make_node(operator, inputs, [name], **attributes))
         return name
 
-    def _activate(self, z: str, activation: str, slope: float) -> str:
-        if activation in ("logistic", "tanh") and slope != 1:
-            z = self._apply("Mul", z, self._constant(slope))
-        if activation == "softsign":  # onnxruntime has Softsign only in float32
-            return self._apply(
-                "Div", z, self._apply("Add", self._apply("Abs", z), self._constant(1))
-            )
-        return z if activation == "linear" else self._apply(_OPERATORS[activation], z)
-
     def _network(self, z: str, group: Members, weights: Floats) -> str:
-        network = group.network
-        activations = [network.activation] * len(network.hidden) + [network.output_activation]
-        for depth, (below, units) in enumerate(pairwise(network.sizes)):
-            layer, weights = np.split(weights, [units * (below + 1)])
-            layer = layer.reshape(units, below + 1)
-            layer = layer if depth else self._model.coverage.folded_into(layer)
-            z = self._apply("Gemm", z, self._constant(layer[:, 1:].T), self._constant(layer[:, 0]))
-            z = self._activate(z, activations[depth], group.slope)
+        first, *others = group.network.matrices(weights)
+        layers = self._model.coverage.folded_into(first), *others
+        for layer, activation in zip(layers, group.network.activations, strict=True):
+            z = self.apply("Gemm", z, self.constant(layer[:, 1:].T), self.constant(layer[:, 0]))
+            if activation.takes_slope and group.slope != 1:
+                z = self.apply("Mul", z, self.constant(group.slope))
+            z = activation.onnx(self, z)
         return z
 
     def _outputs(self) -> list[Any]:
         chosen, data = self._model, self._model.dataset
-        x = self._apply("Sub", "x", self._constant(data.input_scaling.offset))
-        x = self._apply("Div", x, self._constant(data.input_scaling.scale))
+        x = self.apply("Sub", "x", self.constant(data.input_scaling.offset))
+        x = self.apply("Div", x, self.constant(data.input_scaling.scale))
         y, *others = (self._network(x, g, weights) for g in chosen.groups for weights in g.weights)
         if others:
-            y = self._apply("Div", self._apply("Sum", y, *others), self._constant(len(chosen)))
+            y = self.apply("Div", self.apply("Sum", y, *others), self.constant(len(chosen)))
         fixed, scaling = chosen.coverage.fixed_outputs, data.target_scaling
-        y = self._apply("Mul", y, self._constant(scaling.scale * np.isnan(fixed)))
-        self._apply("Add", y, self._constant(scaling.undo(np.nan_to_num(fixed))), name="y")
+        y = self.apply("Mul", y, self.constant(scaling.scale * np.isnan(fixed)))
+        self.apply("Add", y, self.constant(scaling.undo(np.nan_to_num(fixed))), name="y")
         outputs = [self._table("y", data.y.shape[1])]
         if classes := data.targets[0].categories:
-            position = self._apply("ArgMax", "y", axis=1, keepdims=0)
-            self._apply("Gather", self._constant(np.array(classes, object)), position, name="label")
+            position = self.apply("ArgMax", "y", axis=1, keepdims=0)
+            self.apply("Gather", self.constant(np.array(classes, object)), position, name="label")
             text = self._onnx.TensorProto.STRING
             outputs.append(self._onnx.helper.make_tensor_value_info("label", text, ["rows"]))
         return outputs

@@ -7,19 +7,24 @@ backward through the layers just as the values do.
 from typing import Annotated
 
 from fastnn.lanes import Lanes, Scratch, Vector, clear, fill, fma, fold, kernel
-from fastnn.lanes.primitives import Tiles, tail
+from fastnn.lanes.values import Tiles
 from fastnn.network.activations import bend, times_derivative
 from fastnn.network.layers import (
     PER_UNIT,
     Net,
     add_gradient,
     backpropagate,
-    kind_of,
+    couple_outputs,
+    layer_of,
     outputs_of,
+    top_layer,
+    units_below,
+    units_of,
     weighted_sums,
+    weights_of,
 )
 from fastnn.network.passes import Pass, TiledRows, inputs_of, measure_tile
-from fastnn.network.shape import SOFTMAX
+from fastnn.network.shape import Layer
 
 
 class Rates:
@@ -30,34 +35,27 @@ class Rates:
 
 @kernel
 def _forward(net: Net, w: Vector, direction: Vector, x: Vector, z: Vector, rates: Rates) -> None:
-    first = 0
-    for layer in range(net.n_layers):
-        below, units = net.sizes[layer], net.sizes[layer + 1]
-        for j in range(first, first + units):
-            if layer:
-                rate = weighted_sums(direction, direction, tail(z, first - below), below, z)[0]
-                for k in range(below):
-                    rate = fma(w[k + 1], rates.z[first - below + k], rate)
+    for depth in range(net.n_layers):
+        layer = layer_of(net, depth)
+        for j in range(layer.n_units):
+            unit, along = layer.first_unit + j, weights_of(layer, direction, j)
+            if depth:
+                rate = weighted_sums(along, along, units_below(layer, z), layer.n_inputs, z)[0]
+                for k in range(layer.n_inputs):
+                    rate = fma(weights_of(layer, w, j)[k + 1], units_below(layer, rates.z)[k], rate)
             else:
-                rate = weighted_sums(direction, direction, x, below, z)[0]
-            rates.sums[j] = rate
-            rates.z[j] = times_derivative(kind_of(net, layer), net.slope, z, j, rate)
-            w, direction = tail(w, below + 1), tail(direction, below + 1)
-        first += units
-    if net.output_activation == SOFTMAX:
-        out, out_rates, mean = outputs_of(net, z), outputs_of(net, rates.z), fill(z, 0.0)
-        for i in range(net.n_outputs):
-            mean = fma(out[i], out_rates[i], mean)
-        for i in range(net.n_outputs):
-            out_rates[i] = out[i] * (out_rates[i] - mean)
+                rate = weighted_sums(along, along, x, layer.n_inputs, z)[0]
+            rates.sums[unit] = rate
+            rates.z[unit] = times_derivative(layer.activation, net.slope, z[unit], rate)
+    couple_outputs(net, z, rates.z)
 
 
 @kernel
-def _set_delta_rate(run: Pass, rates: Rates, kind: int, unit: int, pull_rate: Lanes) -> None:
+def _set_delta_rate(run: Pass, rates: Rates, layer: Layer, j: int, pull_rate: Lanes) -> None:
     """A delta is a pull from above times `g'`, and both of them move."""
-    slope = run.net.slope
-    turning = run.delta[unit] * bend(kind, slope, run.z[unit]) * rates.sums[unit]
-    rates.delta[unit] = times_derivative(kind, slope, run.z, unit, pull_rate) + turning
+    slope, unit = run.net.slope, layer.first_unit + j
+    turning = run.delta[unit] * bend(layer.activation, slope, run.z[unit]) * rates.sums[unit]
+    rates.delta[unit] = times_derivative(layer.activation, slope, run.z[unit], pull_rate) + turning
 
 
 @kernel
@@ -66,21 +64,19 @@ def _backward(
 ) -> None:
     """Fill the deltas' rates, and add to `out` what comes from the rates of each layer's inputs."""
     net = run.net
-    first, start = net.n_units - net.n_outputs, net.n_weights
-    for j in range(first, net.n_units):
-        _set_delta_rate(run, rates, net.output_activation, j, -rates.z[j] * live)
-    for layer in range(net.n_layers - 1, 0, -1):
-        below, units = net.sizes[layer], net.sizes[layer + 1]
-        start -= (below + 1) * units
-        for k in range(below):
-            source, pull_rate = first - below + k, fill(live, 0.0)
-            for j in range(units):
-                link, delta = start + j * (below + 1) + k + 1, run.delta[first + j]
-                pull_rate = fma(w[link], rates.delta[first + j], pull_rate)
-                pull_rate = fma(direction[link], delta, pull_rate)
-                out[link] = fold(out[link], delta, rates.z[source])
-            _set_delta_rate(run, rates, net.activation, source, pull_rate)
-        first -= below
+    for j in range(net.n_outputs):
+        _set_delta_rate(run, rates, top_layer(net), j, -outputs_of(net, rates.z)[j] * live)
+    for depth in range(net.n_layers - 1, 0, -1):
+        layer = layer_of(net, depth)
+        for k in range(layer.n_inputs):
+            pull_rate = fill(live, 0.0)
+            for j in range(layer.n_units):
+                delta, delta_rate = units_of(layer, run.delta)[j], units_of(layer, rates.delta)[j]
+                pull_rate = fma(weights_of(layer, w, j)[k + 1], delta_rate, pull_rate)
+                pull_rate = fma(weights_of(layer, direction, j)[k + 1], delta, pull_rate)
+                own = weights_of(layer, out, j)
+                own[k + 1] = fold(own[k + 1], delta, units_below(layer, rates.z)[k])
+            _set_delta_rate(run, rates, layer_of(net, depth - 1), k, pull_rate)
 
 
 @kernel

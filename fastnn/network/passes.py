@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from fastnn.lanes import Lanes, Scratch, Vector, clear, fill, fma, fold, kernel
-from fastnn.lanes.elementary import log
-from fastnn.lanes.primitives import IntArray, SharedTiles, Tiles, fold_max, peek, tail
+from fastnn.lanes import Lanes, Scratch, Vector, clear, fill, fold, kernel
+from fastnn.lanes.primitives import fold_max, peek, tail
 from fastnn.lanes.structs import Static
+from fastnn.lanes.values import IntArray, SharedTiles, Tiles
 from fastnn.network.layers import (
     PER_UNIT,
     Net,
@@ -14,7 +14,7 @@ from fastnn.network.layers import (
     forward,
     outputs_of,
 )
-from fastnn.network.shape import SOFTMAX
+from fastnn.network.losses import add_tile
 
 
 class TiledRows:
@@ -35,8 +35,8 @@ class Pass:
     delta: Annotated[Tiles, PER_UNIT, Scratch]
     sse: Annotated[Lanes, Scratch]
     max_error: Annotated[Lanes, Scratch]
-    deviance: Annotated[Lanes, Scratch]
-    """Twice the summed cross-entropy, so that `downhill` is minus half the gradient of either."""
+    other_loss: Annotated[Lanes, Scratch]
+    """The network's loss, where that is not the SSE."""
     cancel: IntArray
 
 
@@ -53,12 +53,12 @@ def inputs_of(net: Net, rows: TiledRows, tile: int) -> Vector:
 
 @kernel
 def begin_pass(run: Pass) -> None:
-    run.sse = run.max_error = run.deviance = fill(run.sse, 0.0)
+    run.sse = run.max_error = run.other_loss = fill(run.sse, 0.0)
 
 
 @kernel
 def objective(run: Pass) -> Lanes:
-    return run.deviance if run.net.output_activation == SOFTMAX else run.sse
+    return run.sse if run.net.loss_is_sse else run.other_loss
 
 
 @kernel
@@ -74,11 +74,8 @@ def add_errors(run: Pass, z: Vector, rows: TiledRows, tile: int) -> None:
         sse = fold(sse, error, error)
         max_error = fold_max(max_error, abs(error))
     run.sse, run.max_error = sse, max_error
-    if net.output_activation == SOFTMAX:
-        likelihood = fill(out, 0.0)
-        for i in range(net.n_outputs):
-            likelihood = fma(targets[i], out[i], likelihood)
-        run.deviance = fold(run.deviance, log(likelihood), live * -2.0)
+    if not net.loss_is_sse:
+        run.other_loss = add_tile(net.loss, run.other_loss, out, targets, live, net.n_outputs)
 
 
 @kernel

@@ -3,8 +3,9 @@
 from typing import Annotated
 
 from fastnn.lanes import Scratch, Size, Vector, kernel
-from fastnn.lanes.primitives import Tiles, tail
+from fastnn.lanes.primitives import tail
 from fastnn.lanes.structs import FromShape, Static
+from fastnn.lanes.values import Tiles
 from fastnn.network.shape import Shape
 
 # So many numbers for each trial stay in the cache. More are as quick to work out again.
@@ -17,10 +18,10 @@ def _step(shape: Shape) -> int:
 
 class SavedOutputs:
     step: Annotated[Static, FromShape(_step)]
-    """From one tile's outputs to the next's. It is 0 where they are too many to keep."""
+    """From one tile's outputs to the next's. It is 0 where they are too many to save."""
     z: Annotated[Tiles, Scratch, Size(lambda s: max(_step(s) * s.n_tiles, s.n_units))]
 
 
 @kernel
-def outputs_in(kept: SavedOutputs, tile: int) -> Vector:
-    return tail(kept.z, tile * kept.step)
+def outputs_in(saved: SavedOutputs, tile: int) -> Vector:
+    return tail(saved.z, tile * saved.step)

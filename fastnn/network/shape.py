@@ -1,32 +1,34 @@
-"""The shape of a network, and of a job on it."""
+"""The description of a network, and the shape of a job on it."""
 
-import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.errors import InputError, unknown
 from fastnn.lanes import TILE
-
-ACTIVATIONS = ("logistic", "tanh", "linear", "relu", "softsign")
-OUTPUT_ACTIVATIONS = (*ACTIVATIONS, "softmax")
-LOGISTIC, TANH, LINEAR, RELU, SOFTSIGN, SOFTMAX = range(len(OUTPUT_ACTIVATIONS))
-
-RANGES = {
-    "logistic": (0.0, 1.0),
-    "tanh": (-1.0, 1.0),
-    "linear": (-math.inf, math.inf),
-    "relu": (0.0, math.inf),
-    "softsign": (-1.0, 1.0),
-    "softmax": (0.0, 1.0),
-}
+from fastnn.lanes.structs import padded
+from fastnn.network.activations import ACTIVATIONS, HIDDEN_ACTIVATIONS
+from fastnn.network.activations.definition import Activation
+from fastnn.network.losses import Loss
 
 
-def padded(count: int) -> int:
-    """`count`, rounded up to whole tiles."""
-    return -(-count // TILE) * TILE
+class Layer(NamedTuple):
+    """A row of a network's table of layers, as both Python and kernels see it."""
+
+    n_inputs: int
+    n_units: int
+    per_unit: int
+    """The weights of each unit: its bias, then one for each input."""
+    first_weight: int
+    n_weights: int
+    first_unit: int
+    """Among the units of all layers."""
+    activation: int
+    """Its position in `ACTIVATIONS`."""
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,10 @@ class Network:
         object.__setattr__(self, "sizes", tuple(map(int, self.sizes)))
         if len(self.sizes) < 2 or min(self.sizes) < 1:
             raise InputError(f"a network needs inputs, outputs and no empty layer: {self.sizes}")
-        if self.activation not in ACTIVATIONS:
-            raise unknown("activation", self.activation, ACTIVATIONS)
-        if self.output_activation not in OUTPUT_ACTIVATIONS:
-            raise unknown("output activation", self.output_activation, OUTPUT_ACTIVATIONS)
+        if self.activation not in HIDDEN_ACTIVATIONS:
+            raise unknown("activation", self.activation, HIDDEN_ACTIVATIONS)
+        if self.output_activation not in ACTIVATIONS:
+            raise unknown("output activation", self.output_activation, ACTIVATIONS)
 
     def __str__(self) -> str:
         return "-".join(map(str, self.sizes))
@@ -57,14 +59,39 @@ class Network:
         return self.sizes[1:-1]
 
     @property
+    def activations(self) -> list[Activation]:
+        """One for each layer."""
+        names = [self.activation] * len(self.hidden) + [self.output_activation]
+        return [ACTIVATIONS[name] for name in names]
+
+    @property
+    def loss(self) -> Loss:
+        return ACTIVATIONS[self.output_activation].loss
+
+    @cached_property
+    def layers(self) -> tuple[Layer, ...]:
+        """Where each layer's weights and units lie. Nothing else works that out."""
+        table, weight, unit = [], 0, 0
+        for (inputs, units), activation in zip(pairwise(self.sizes), self.activations, strict=True):
+            per_unit, number = inputs + 1, list(ACTIVATIONS).index(activation.name)
+            table.append(Layer(inputs, units, per_unit, weight, per_unit * units, unit, number))
+            weight, unit = weight + per_unit * units, unit + units
+        return tuple(table)
+
+    @property
     def n_weights(self) -> int:
-        return sum((below + 1) * units for below, units in pairwise(self.sizes))
+        return self.layers[-1].first_weight + self.layers[-1].n_weights
+
+    def matrices(self, w: NDArray[Any]) -> list[NDArray[Any]]:
+        """A weight vector by layer, with a row for each unit and the biases in column 0."""
+        pieces = np.split(w, [layer.first_weight for layer in self.layers[1:]])
+        return [p.reshape(layer.n_units, -1) for p, layer in zip(pieces, self.layers, strict=True)]
 
     def weight_coordinates(self) -> dict[str, NDArray[np.int32]]:
         """Each weight's `layer` and `unit`, counted from 1, and its `source` (0 is the bias)."""
         grids = [
-            np.mgrid[layer : layer + 1, 1 : units + 1, : below + 1].reshape(3, -1)
-            for layer, (below, units) in enumerate(pairwise(self.sizes), 1)
+            np.mgrid[number : number + 1, 1 : layer.n_units + 1, : layer.per_unit].reshape(3, -1)
+            for number, layer in enumerate(self.layers, 1)
         ]
         coordinates = np.hstack(grids).astype(np.int32)
         return dict(zip(("layer", "unit", "source"), coordinates, strict=True))

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastnn.lanes import Size, Vector, machine, processors
 from fastnn.lanes.structs import Format, StructLayout
+from fastnn.lanes.values import address_of
 from fastnn.network.passes import Pass, TiledRows
 from fastnn.network.shape import Shape
 from fastnn.network.tables import Shared, net_fields, prefixed
@@ -23,7 +24,7 @@ class Evaluation:
 
 def run_stack(
     body: Callable[[Any], None],
-    frame: type,
+    struct: type,
     shape: Shape,
     shared: Shared,
     inputs: Mapping[str, ArrayLike],
@@ -31,11 +32,9 @@ def run_stack(
 ) -> list[NDArray[Any]]:
     """`inputs` and the results have a row for each lane; an input may be one row for all."""
     width = processors.current().register_lanes(shape.dtype)
-    layout = StructLayout(frame, shape, Format(shape.dtype, width, width))
-    kernel = machine.load(body, frame, layout.form)
-    table = layout.table(
-        {k: v.ctypes.data if isinstance(v, np.ndarray) else v for k, v in shared.items()}
-    )
+    layout = StructLayout(struct, shape, Format(shape.dtype, width, width))
+    kernel = machine.load(body, layout)
+    table = layout.table(shared)
     count = max(len(np.atleast_2d(values)) for values in inputs.values())
     frames = min(max(CHUNK_BYTES // layout.bytes, 1), -(-count // width))
     memory = layout.allocate(frames)
@@ -48,7 +47,7 @@ def run_stack(
         for name, values in inputs.items():
             given = np.atleast_2d(values)
             layout.view(memory, name)[places[0], :, places[1]] = given[rows % len(given)]
-        kernel(memory.ctypes.data, table.ctypes.data, int(places[0][-1]) + 1, layout.bytes)
+        kernel(memory.ctypes.data, address_of(table), int(places[0][-1]) + 1, layout.bytes)
         for name, result in zip(outputs, results, strict=True):
             result[rows] = layout.view(memory, name)[places[0], :, places[1]]
     return results

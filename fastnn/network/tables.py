@@ -1,12 +1,15 @@
-"""The shared fields of the network's frames, from NumPy arrays."""
+"""The shared fields of the network's structs, from NumPy arrays."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.lanes import TILE
-from fastnn.network.shape import OUTPUT_ACTIVATIONS, Network, padded
+from fastnn.lanes.structs import padded
+from fastnn.network.losses import LOSSES
+from fastnn.network.shape import Network
 
 Shared = dict[str, int | tuple[int, ...] | NDArray[Any]]
 
@@ -17,14 +20,15 @@ def prefixed(prefix: str, shared: Shared) -> Shared:
 
 def net_fields(network: Network) -> Shared:
     return {
-        "sizes": network.sizes,
-        "n_layers": len(network.sizes) - 1,
+        "layers": tuple(chain(*network.layers)),
+        "n_layers": len(network.layers),
         "n_inputs": network.sizes[0],
         "n_outputs": network.sizes[-1],
         "n_units": sum(network.sizes[1:]),
         "n_weights": network.n_weights,
-        "activation": OUTPUT_ACTIVATIONS.index(network.activation),
-        "output_activation": OUTPUT_ACTIVATIONS.index(network.output_activation),
+        "couples": network.activations[-1].couple is not None,
+        "loss": LOSSES.index(network.loss),
+        "loss_is_sse": network.loss.is_squared,
     }
 
 

@@ -8,9 +8,10 @@ from typing import Annotated, Any
 from fastnn.errors import InputError
 from fastnn.lanes import Lanes, Mask, Scratch, Vector, kernel
 from fastnn.lanes.fingerprint import fingerprint
-from fastnn.lanes.primitives import KERNEL_FUNCTIONS, Tiles
+from fastnn.lanes.primitives import is_kernel
 from fastnn.lanes.snapshot import Snapshot
 from fastnn.lanes.structs import fields
+from fastnn.lanes.values import Tiles
 from fastnn.network import Shape
 from fastnn.rules.parameters import Choice, Number, Parameter, Settings
 from fastnn.rules.trial import PER_WEIGHT, Trial, evaluate_gradient, loss_at_probe
@@ -82,7 +83,7 @@ class Update:
     def check(self) -> None:
         """The slips in a new rule that would otherwise fail obscurely, or silently."""
         for hook in self.hooks.values():
-            if hook is not None and hook not in KERNEL_FUNCTIONS:
+            if hook is not None and not is_kernel(hook):
                 raise InputError(f"{getattr(hook, '__name__', hook)} must be marked @kernel")
         _check_state(self.state)
 
@@ -101,7 +102,7 @@ def _with_snapshot(update: Update) -> Update:
 @cache
 def _check_state(state: type) -> None:
     for name, declared in fields(state).items():
-        if declared.is_frame and hasattr(declared.kind, "__annotations__"):
+        if declared.is_struct and hasattr(declared.kind, "__annotations__"):
             _check_state(declared.kind)
         elif declared.is_derived:
             continue
@@ -160,9 +161,10 @@ class Rule:
         for name, parameter in self.parameters.items():
             if isinstance(parameter, Number) and parameter.special is not None:
                 settings[name] = numbers[name][0]
-        if self.least_squares and shape.network.output_activation == "softmax":
+        if self.least_squares and not shape.network.loss.is_squared:
             raise InputError(
-                f"{self.name} minimises squared error, so it cannot train a softmax output; "
+                f"{self.name} minimises squared error, so it cannot train a "
+                f"{shape.network.output_activation} output; "
                 "add --output-activation logistic, or choose a rule such as scg"
             )
         if self.has_matrix and shape.n_weights > MAX_MATRIX_WEIGHTS:

@@ -10,18 +10,24 @@ The guard and the clip are fitted: the paper has neither. Its authors filed pate
 in 2006 (US 7,734,555 and KR 100820723), whose status has not been checked.
 """
 
-import math
 from typing import Annotated, Any
 
 from fastnn.errors import InputError
 from fastnn.lanes import Lanes, Scratch, Size, Vector, at_least, at_most, clear, fill, fma, kernel
-from fastnn.lanes.primitives import Tiles, tail
+from fastnn.lanes.values import Tiles
 from fastnn.network import Shape
-from fastnn.network.activations import times_derivative
-from fastnn.network.layers import add_layer_gradient, forward, forward_above, outputs_of
+from fastnn.network.activations import reach, times_derivative
+from fastnn.network.layers import (
+    add_layer_gradient,
+    forward,
+    forward_above,
+    layer_of,
+    outputs_of,
+    through_outputs,
+    weights_of,
+)
 from fastnn.network.passes import add_errors, begin_pass, cancelled, inputs_of
 from fastnn.network.saved_outputs import SavedOutputs, outputs_in
-from fastnn.network.shape import LOGISTIC, RANGES
 from fastnn.rules.definition import Rule, Update
 from fastnn.rules.parameters import Choice, Depends, Positive, Settings
 from fastnn.rules.trial import Trial
@@ -43,7 +49,7 @@ class Params:
 
 
 class State:
-    kept: SavedOutputs
+    saved: SavedOutputs
     """From `upper_gradient`. The hidden units' outputs still hold after the upper weights move."""
     output_slopes: Annotated[Tiles, Size(lambda shape: shape.n_outputs), Scratch]
 
@@ -51,20 +57,17 @@ class State:
 @kernel
 def upper_gradient(at: Trial, p: Any, s: State) -> None:
     tiles, net = at.tiles, at.tiles.net
-    hidden, errors = net.sizes[1], outputs_of(net, tiles.delta)
-    upper = tail(at.downhill, hidden * (net.n_inputs + 1))
     at.gradient_passes += 1
     begin_pass(tiles)
     clear(at.downhill, at.n)
     for tile in range(at.train.n_tiles):
         if cancelled(tiles):
             return
-        z = outputs_in(s.kept, tile)
+        z = outputs_in(s.saved, tile)
         forward(net, at.w, inputs_of(net, at.train, tile), z)
         add_errors(tiles, z, at.train, tile)
-        for i in range(net.n_outputs):
-            errors[i] = times_derivative(net.output_activation, net.slope, z, hidden + i, errors[i])
-        add_layer_gradient(errors, net.n_outputs, z, hidden, upper)
+        through_outputs(net, z, tiles.delta)
+        add_layer_gradient(layer_of(net, 1), z, tiles.delta, at.downhill)
     at.loss = tiles.sse
 
 
@@ -72,47 +75,45 @@ def upper_gradient(at: Trial, p: Any, s: State) -> None:
 def aim_hidden_units(at: Trial, p: Params, s: State, z: Vector) -> None:
     """After `add_errors`: leave `(T - z) * g'` in the hidden units' `delta`."""
     net, delta = at.tiles.net, at.tiles.delta
-    hidden, errors = net.sizes[1], outputs_of(net, delta)
-    upper = tail(at.w, hidden * (net.n_inputs + 1))
+    lower, upper, errors = layer_of(net, 0), layer_of(net, 1), outputs_of(net, delta)
     for i in range(net.n_outputs):
-        one = fill(z, 1.0)
-        s.output_slopes[i] = times_derivative(net.output_activation, net.slope, z, hidden + i, one)
+        output = outputs_of(net, z)[i]
+        s.output_slopes[i] = times_derivative(upper.activation, net.slope, output, fill(z, 1.0))
     share = 1.0 / fill(at.w, net.n_outputs)
-    lowest = 0.0 if net.activation == LOGISTIC else -1.0
-    for j in range(hidden):
+    lowest, highest = reach(lower.activation)
+    for j in range(lower.n_units):
         total = fill(z, 0.0)
         for i in range(net.n_outputs):
-            slope = s.output_slopes[i] * upper[i * (hidden + 1) + j + 1]
+            slope = s.output_slopes[i] * weights_of(upper, at.w, i)[j + 1]
             if p.hidden_target == NEWTON:
                 slope /= fma(slope, slope, GUARD)
             total = fma(errors[i], slope, total)
         if p.hidden_target == NEWTON:
-            total = at_most(at_least(fma(total, share, z[j]), lowest), 1.0) - z[j]
+            total = at_most(at_least(fma(total, share, z[j]), lowest), highest) - z[j]
         else:
             total *= share
-        delta[j] = times_derivative(net.activation, net.slope, z, j, total)
+        delta[j] = times_derivative(lower.activation, net.slope, z[j], total)
 
 
 @kernel
 def step(at: Trial, p: Params, s: State) -> None:
     tiles, net = at.tiles, at.tiles.net
-    hidden = net.sizes[1]
-    n_lower = hidden * (net.n_inputs + 1)
-    for k in range(n_lower, at.n):
+    lower = layer_of(net, 0)
+    for k in range(lower.n_weights, at.n):
         at.w[k] = fma(p.eta, at.downhill[k], at.w[k])
     at.gradient_passes += 1
     for tile in range(at.train.n_tiles):
         if cancelled(tiles):
             return
-        x, z = inputs_of(net, at.train, tile), outputs_in(s.kept, tile)
-        if s.kept.step:
+        x, z = inputs_of(net, at.train, tile), outputs_in(s.saved, tile)
+        if s.saved.step:
             forward_above(net, at.w, z)
         else:
             forward(net, at.w, x, z)
         add_errors(tiles, z, at.train, tile)
         aim_hidden_units(at, p, s, z)
-        add_layer_gradient(tiles.delta, hidden, x, net.n_inputs, at.downhill)
-    for k in range(n_lower):
+        add_layer_gradient(lower, x, tiles.delta, at.downhill)
+    for k in range(lower.n_weights):
         at.w[k] = fma(p.eta, at.downhill[k], at.w[k])
 
 
@@ -120,7 +121,7 @@ def plan(settings: Settings, shape: Shape) -> Update:
     network = shape.network
     if len(network.hidden) != 1:
         raise InputError(f"dg needs exactly one hidden layer, which a {network} network lacks")
-    if settings["hidden_target"] == "newton" and RANGES[network.activation][1] == math.inf:
+    if settings["hidden_target"] == "newton" and not network.activations[0].is_bounded:
         raise InputError(
             f"dg cannot clip its targets to {network.activation} units; "
             "use logistic, tanh or softsign, or dg:hidden_target=product"

@@ -9,14 +9,14 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from fastnn.lanes import EpochScratch, Lanes, Size, Vector, any_lane, copy, kernel
-from fastnn.lanes.primitives import Tiles, fill, fma, select
-from fastnn.lanes.structs import FromShape, Static
+from fastnn.lanes.primitives import fill, fma, select
+from fastnn.lanes.structs import FromShape, Static, padded
+from fastnn.lanes.values import Tiles
 from fastnn.matrices import gram, normal_equations
 from fastnn.matrices.elimination import System, eliminate, inverse_trace, order_of, substitute
 from fastnn.matrices.normal_equations import Chunk, form_normal_equations
 from fastnn.network import Shape
 from fastnn.network.passes import begin_pass, gradient_pass_saving
-from fastnn.network.shape import padded
 from fastnn.rules.definition import Update, WorkPerWeight
 from fastnn.rules.trial import Trial, add_decay, check_gradient, with_decay
 
@@ -67,7 +67,7 @@ def evaluate_residuals(at: Trial, p: Any, s: Any) -> None:
         if any_lane(at.gradient_tol > 0.0):
             gram.combine_rows(at.tiles, linear.factors, linear.order, linear.errors, at.downhill)
     else:
-        saved = linear.chunk.kept
+        saved = linear.chunk.saved
         gradient_pass_saving(at.tiles, at.w, at.train, at.downhill, saved.z, saved.step)
     add_decay(at, at.decay, at.w, at.downhill)
     at.loss = with_decay(at, at.w)

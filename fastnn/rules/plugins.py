@@ -16,7 +16,7 @@ from pathlib import Path
 from types import ModuleType
 
 from fastnn.errors import InputError
-from fastnn.lanes import primitives
+from fastnn.lanes import Lanes
 from fastnn.lanes.fingerprint import fingerprint, is_library
 from fastnn.lanes.structs import fields
 from fastnn.outputs import user_path
@@ -130,7 +130,7 @@ def _checked(rule: Rule, path: str) -> Rule:
         raise InputError(f"{path}: a rule's name is letters, digits, _ and -, not {rule.name!r}")
     for name, field in fields(rule.params).items():
         parameter = rule.parameters.get(name)
-        wanted = int if isinstance(parameter, Choice) else primitives.Lanes
+        wanted = int if isinstance(parameter, Choice) else Lanes
         if parameter is None or field.kind is not wanted:
             raise InputError(
                 f"{path}: declare the parameter {name} as Annotated[Lanes, Number(...)] "

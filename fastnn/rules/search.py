@@ -10,7 +10,8 @@ from typing import Annotated, Any
 from fastnn.lanes import Lanes, Mask, any_lane, at_most, fill, fma, is_finite, kernel, only, select
 from fastnn.lanes.primitives import active
 from fastnn.network import Shape
-from fastnn.network.line import Line, draw_line, kept_tiles, measure_on_line
+from fastnn.network.layers import layer_of
+from fastnn.network.line import Line, draw_line, measure_on_line, saved_tiles
 from fastnn.rules.definition import PerWeight
 from fastnn.rules.parameters import Descent, Positive
 from fastnn.rules.trial import STALLED, Trial, end_trial, loss_at, with_decay
@@ -98,7 +99,7 @@ def _count_setbacks(at: Trial, s: Searching) -> None:
 @kernel
 def search_along_direction(at: Trial, p: SearchParams, s: Searching) -> None:
     """The end of a rule's `step`. `measure` and `judge` then carry the search out."""
-    if s.line.is_kept:
+    if s.line.is_saved:
         draw_line(at.tiles, s.line, at.w, s.direction, at.train)
         _count_setbacks(at, s)
     begin_search(s.search, p, at.loss)
@@ -109,10 +110,10 @@ def measure(at: Trial, p: Any, s: Searching) -> Lanes:
     """The loss at `t + a`."""
     t, net = s.search.t + s.search.a, at.tiles.net
     # The line's saved sums stand in for the first layer's weights, which only a decay still reads.
-    skips = s.line.is_kept and not any_lane(at.decay != 0.0)
-    for k in range(net.sizes[1] * (net.n_inputs + 1) if skips else 0, at.n):
+    skips = s.line.is_saved and not any_lane(at.decay != 0.0)
+    for k in range(layer_of(net, 0).n_weights if skips else 0, at.n):
         at.probe[k] = fma(t, s.direction[k], at.w[k])
-    if not s.line.is_kept:
+    if not s.line.is_saved:
         return loss_at(at, at.probe)
     at.forward_passes += 1
     measure_on_line(at.tiles, s.line, t, at.probe, at.train)
@@ -132,7 +133,7 @@ def judge(at: Trial, p: SearchParams, s: Searching, loss: Lanes) -> Mask:
 def _spared(shape: Shape) -> int:
     """The multiply-adds of a pass that the line's saved sums spare."""
     inputs, units = shape.network.sizes[:2]
-    return shape.n_patterns * inputs * units if kept_tiles(shape) else 0
+    return shape.n_patterns * inputs * units if saved_tiles(shape) else 0
 
 
 def probe_cost(shape: Shape) -> float:

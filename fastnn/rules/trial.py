@@ -17,11 +17,9 @@ from fastnn.network.layers import (
     write_rows,
 )
 from fastnn.network.passes import Pass, TiledRows, gradient_pass, measure, objective
-from fastnn.network.shape import padded
 
 PENDING, CONVERGED, CAPPED, DIVERGED, STALLED, EARLY_STOPPED = range(6)
-# Padded with zeros, so that matrix code can work in whole tiles.
-PER_WEIGHT = Size(lambda shape: padded(shape.n_weights))
+PER_WEIGHT = Size(lambda shape: shape.n_weights, is_padded=True)
 
 
 class Pattern(Units):
@@ -38,7 +36,7 @@ class Trial:
     downhill: Annotated[Vector, PER_WEIGHT, Scratch]
     """Minus half the gradient of the loss: `sum(H'e) - decay * w`."""
     loss: Annotated[Lanes, Scratch]
-    """At `w`: the squared error or twice the cross-entropy, plus `decay * sum(w^2)`."""
+    """At `w`: the network's loss, plus `decay * sum(w^2)`."""
     probe: Annotated[Vector, PER_WEIGHT, Scratch]
     """Weights to be judged. `w` must stay put until the judge accepts."""
     decay: Lanes

@@ -1,5 +1,6 @@
 """What every rule must do, whoever wrote it. `fastnn check-rule` and the test suite run this."""
 
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,13 +10,15 @@ import numpy as np
 from fastnn.analysis.outcomes import DIVERGED
 from fastnn.data import DataOptions
 from fastnn.engine import Execution
-from fastnn.errors import InputError
+from fastnn.errors import FastnnError, InputError
 from fastnn.experiment import Experiment, SweepOptions, prepare, run
+from fastnn.lanes.fingerprint import is_library
 from fastnn.rules.definition import Rule
 from fastnn.rules.parameters import Choice
 
 TRIALS, EPOCHS = 21, 12
 _AS_GIVEN = DataOptions(split="none", scale_inputs="none", scale_targets="none", task="regression")
+_FEW: dict[str, Any] = {"trials": 2, "max_epochs": 3}
 _ONE_THREAD = Execution(threads=1)
 
 
@@ -35,7 +38,7 @@ class _Refused(Exception):
 @dataclass(frozen=True)
 class _Subject:
     spec: str
-    plugin: tuple[str, ...]
+    plugin: tuple[str | Rule, ...]
 
     def experiment(self, starts: Any = None, **options: Any) -> Experiment:
         """Seven patterns fill no whole tile, and two outputs expose slips in indexing."""
@@ -96,7 +99,24 @@ def _contains_divergence(subject: _Subject) -> str:
     return _difference(clean, mixed, tame)
 
 
+def _runs_as_python(subject: _Subject) -> str:
+    """Only plain Python checks indices. A compiled kernel would overwrite other fields instead."""
+    try:
+        plain = subject.results(Execution(interpreted=True), **_FEW)
+    except (_Refused, FastnnError):
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        last = [frame for frame in frames if not is_library(frame.filename)][-1:]
+        place = "".join(f" ({frame.filename}, line {frame.lineno})" for frame in last)
+        return f"{type(error).__name__}: {error}{place}"
+    compiled = subject.results(**_FEW)["weights"]
+    is_close = np.allclose(plain["weights"], compiled, rtol=1e-6, equal_nan=True)
+    return "" if is_close else "the weights differ from the compiled kernel's"
+
+
 PROMISES: dict[str, Callable[[_Subject], str]] = {
+    "runs as plain Python, with every index in bounds": _runs_as_python,
     "lowers the error": _learns,
     "lowers the error of a deep network": lambda s: _learns(s, hidden="4x3", activation="tanh"),
     "lowers the error in float32": lambda s: _learns(s, dtype="float32"),
@@ -119,7 +139,7 @@ def specs(rule: Rule) -> list[str]:
     ]
 
 
-def check_rule(rule: Rule, plugin: Sequence[str] = ()) -> Iterator[Finding]:
+def check_rule(rule: Rule, plugin: Sequence[str | Rule] = ()) -> Iterator[Finding]:
     """Put a rule through every promise. A rule that does not compile raises `InputError`."""
     for spec in specs(rule):
         for position, (promise, check) in enumerate(PROMISES.items()):
@@ -130,3 +150,5 @@ def check_rule(rule: Rule, plugin: Sequence[str] = ()) -> Iterator[Finding]:
                 yield Finding(spec, promise, "refused" if position else "fail", str(refusal))
             else:
                 yield Finding(spec, promise, "fail" if fault else "pass", fault)
+                if fault and not position:
+                    break  # compiled, the same slip could crash the process

@@ -46,7 +46,7 @@ def test_interleaved_threads_give_the_same_bits(monkeypatch, block):
         "streams": lambda: (None, None),
         "attribute": lambda name: 2,
         "is_finished": lambda event: True,
-        "load": lambda body, layout, name, *_: machine.load(body, layout.frame, layout.form, name),
+        "load": lambda body, layout, name, *_: machine.load(body, layout, name),
         "launch": launch,
     }.items():
         monkeypatch.setattr(cuda_driver, name, stand_in)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastnn.engine import Execution, devices, history, job
+from fastnn.engine import Execution, cpu, history, job
 from fastnn.experiment import replay, run
 from tests.support import PAPER, bits, collect, experiment, train
 
@@ -27,7 +27,7 @@ def test_refilling_before_a_heavy_step_changes_nothing(execution, monkeypatch):
     options = {"rule": ("lm", "hinf", "cg"), "hidden": 5, "trials": 23, "max_epochs": 40}
     plain = train("iris", **options)
     assert len(set(plain.epochs[:23])) > 3
-    monkeypatch.setattr(devices, "NO_LIMIT", 1)
+    monkeypatch.setattr(cpu, "NO_LIMIT", 1)
     other = train("iris", execution, **options)
     assert bits(plain) == bits(other)
     assert all(map(np.array_equal, plain.histories, other.histories))
@@ -36,7 +36,7 @@ def test_refilling_before_a_heavy_step_changes_nothing(execution, monkeypatch):
 def test_pausing_after_every_turn_changes_nothing(monkeypatch):
     options = MIXED | {"trials": 11, "max_epochs": 20}
     plain = train("xor", **options)
-    monkeypatch.setattr(devices, "NO_LIMIT", 1)
+    monkeypatch.setattr(cpu, "NO_LIMIT", 1)
     assert bits(train("xor", **options)) == bits(plain)
 
 

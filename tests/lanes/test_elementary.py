@@ -7,8 +7,7 @@ from fastnn.lanes import Lanes, Size, Vector, fill, kernel
 from fastnn.lanes.elementary import clamp, exp, log
 from fastnn.lanes.primitives import tail
 from fastnn.network import Network, Shape
-from fastnn.network.activations import activate, argument_form
-from fastnn.network.shape import LOGISTIC, TANH
+from fastnn.network.activations import ACTIVATIONS, activate, argument_form
 from fastnn.network.stacks import run_stack
 
 EXACT = {
@@ -19,6 +18,9 @@ EXACT = {
 }
 
 
+LOGISTIC, TANH = map(list(ACTIVATIONS).index, ("logistic", "tanh"))
+
+
 class Functions:
     x: Lanes
     results: Annotated[Vector, Size(lambda shape: 4)]
@@ -27,10 +29,11 @@ class Functions:
 @kernel
 def _evaluate(run):
     run.results[0] = exp(run.x)
-    for kind in range(LOGISTIC, TANH + 1):
+    for place in range(1, 3):
+        kind = LOGISTIC if place == 1 else TANH
         scale, limit = argument_form(kind, fill(run.x, 1.0))
-        run.results[1 + kind] = clamp(run.x * scale, limit)
-        activate(kind, tail(run.results, 1 + kind), 1)
+        run.results[place] = clamp(run.x * scale, limit)
+        activate(kind, tail(run.results, place), 1)
     run.results[3] = log(abs(run.x))
 
 

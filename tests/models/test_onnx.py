@@ -8,7 +8,7 @@ from click.testing import CliRunner
 import fastnn
 from fastnn.cli import main
 from fastnn.models.onnx import export
-from fastnn.network import ACTIVATIONS
+from fastnn.network import HIDDEN_ACTIVATIONS
 from tests.models.conftest import graded
 
 onnx = pytest.importorskip("onnx")
@@ -28,7 +28,7 @@ def units(rows):
 
 
 @pytest.mark.parametrize("hidden", ["0", "4x3"])
-@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("activation", HIDDEN_ACTIVATIONS)
 def test_every_activation_with_a_slope_and_scaling(activation, hidden, tmp_path):
     random = np.random.default_rng(0)
     x = random.normal(1e9, 10, (40, 3))

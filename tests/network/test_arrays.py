@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastnn.errors import InputError
-from fastnn.network import ACTIVATIONS, OUTPUT_ACTIVATIONS, Network
+from fastnn.network import ACTIVATIONS, HIDDEN_ACTIVATIONS, Network
 from fastnn.network.arrays import forward, gradient, jacobian, loss
 from tests.reference.network import Net
 
@@ -15,8 +15,8 @@ def case(network, rows, seed=0):
     return random.normal(size=network.n_weights), random.normal(size=(rows, network.sizes[0])), y
 
 
-@pytest.mark.parametrize("output", OUTPUT_ACTIVATIONS)
-@pytest.mark.parametrize("hidden", ACTIVATIONS)
+@pytest.mark.parametrize("output", ACTIVATIONS)
+@pytest.mark.parametrize("hidden", HIDDEN_ACTIVATIONS)
 def test_derivatives_agree_with_finite_differences(hidden, output):
     network = Network((3, 4, 2, 3), hidden, output)
     w, x, y = case(network, 6)
@@ -31,8 +31,8 @@ def test_derivatives_agree_with_finite_differences(hidden, output):
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(
     st.lists(st.integers(1, 7), min_size=2, max_size=6),
-    st.sampled_from(ACTIVATIONS),
-    st.sampled_from(OUTPUT_ACTIVATIONS),
+    st.sampled_from(HIDDEN_ACTIVATIONS),
+    st.sampled_from(list(ACTIVATIONS)),
     st.integers(1, 13),
 )
 def test_any_shape_agrees_with_the_reference(sizes, hidden, output, rows):

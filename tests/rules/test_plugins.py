@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from fastnn.cli import main
-from fastnn.errors import InputError
+from fastnn.errors import FastnnError, InputError
 from fastnn.rules.plugins import load_plugin
 from fastnn.rules.registry import RULES
 from tests.reference.network import Net
@@ -41,7 +41,31 @@ def test_the_example_follows_its_formula():
 
 def test_check_rule_passes_the_example():
     result = CliRunner().invoke(main, ["check-rule", str(EXAMPLE)])
-    assert (result.exit_code, result.stdout.count("pass ")) == (0, 6)
+    assert (result.exit_code, result.stdout.count("pass ")) == (0, 7)
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        (("range(at.n)", "range(at.n + 1)"), "index 20 is outside downhill, which has 20"),
+        (("at.downhill[k]", "at.downhill[k - 1]"), "index -1 is outside downhill"),
+        (("push = rate", "push = (rate if rate > 0 else 0.0)"), "in place of if"),
+    ],
+)
+def test_check_rule_names_a_slip_before_it_compiles(tmp_path, change, fault):
+    result = CliRunner().invoke(main, ["check-rule", edited(tmp_path, change)])
+    (line,) = result.stdout.splitlines()
+    assert result.exit_code == 1 and fault in line and "mine.py, line " in line
+
+
+def test_a_failure_inside_numba_is_not_blamed_on_the_rule(tmp_path, monkeypatch):
+    from fastnn.lanes.llvm import internals
+
+    monkeypatch.setenv("FASTNN_CACHE_DIR", str(tmp_path))
+    monkeypatch.delattr(internals._CollectedLibrary, "add_ir_module")
+    with pytest.raises(FastnnError, match="cannot compile its own kernels with Numba") as caught:
+        train("xor", plugin=edited(tmp_path, ("= rate", "= 1.25 * rate")), rule="nesterov")
+    assert not isinstance(caught.value, InputError)
 
 
 def test_check_rule_catches_state_that_leaks_between_trials(tmp_path):

@@ -66,9 +66,9 @@ REACHED = [
     ("hinf", "two bands", "s.linear.is_gram", True),
     ("hinf", "more rows", "s.linear.is_gram", True),
     ("h2", "more rows", "s.linear.is_gram", False),
-    ("dg", "many units", "s.kept.step", True),
-    ("dg", "too long to keep", "s.kept.step", False),
-    ("lm", "too long to keep", "s.linear.chunk.kept.step", False),
+    ("dg", "many units", "s.saved.step", True),
+    ("dg", "too long to keep", "s.saved.step", False),
+    ("lm", "too long to keep", "s.linear.chunk.saved.step", False),
     ("cg", "too long to keep", LINE, False),
 ]
 
@@ -90,7 +90,7 @@ def test_first_epochs_match_the_reference(spec, case):
 @pytest.mark.parametrize(("spec", "case", "field", "is_set"), REACHED)
 def test_each_method_matches_the_reference(spec, case, field, is_set):
     layout = setup.layout(check_first_epochs(spec, case), Format("float64", 1, 1))
-    assert bool(layout.table({})[leaves(layout.frame)[field].entry]) == is_set
+    assert bool(layout.table({})[leaves(layout.struct)[field].entry]) == is_set
 
 
 def check_first_epochs(spec, case):

@@ -7,7 +7,7 @@ from typing import Any
 from llvmlite import ir
 from llvmlite.ir import IRBuilder as Builder
 from llvmlite.ir import Value
-from numba.core import cgutils, types
+from numba import types
 from numba.extending import lower_cast
 
 from fastnn.lanes import primitives, processors
@@ -68,7 +68,8 @@ def elementwise(operands: tuple[Any, ...], emit: Callable[..., Value], result: s
 
 def call(builder: Builder, name: str, result: ir.Type, *values: Value) -> Value:
     signature = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
+    function = builder.module.globals.get(name) or ir.Function(builder.module, signature, name)
+    return builder.call(function, values)
 
 
 def rounded(builder: Builder, lanes: LanesType, name: str, *values: Value) -> Value:
@@ -295,9 +296,9 @@ def _mantissa(x: LanesType) -> Any:
 @define(primitives.mix)
 def _mix(key: Any, counter: Any) -> Any:
     def emit(builder: Builder, seed: Value, index: Value) -> Value:
-        z = builder.add(seed, builder.mul(builder.add(index, I64(1)), I64(0x9E3779B97F4A7C15)))
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        z = builder.add(seed, builder.mul(builder.add(index, I64(1)), I64(primitives.MIX_STEP)))
+        for shift, factor in primitives.MIX_ROUNDS:
             z = builder.mul(builder.xor(z, builder.lshr(z, I64(shift))), I64(factor))
-        return builder.xor(z, builder.lshr(z, I64(31)))
+        return z
 
     return types.int64, emit

@@ -1,28 +1,20 @@
-"""From kernel functions to object code. Every compiler option is set here."""
+"""From kernel functions to object code."""
 
 import re
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
+import llvmlite
 import llvmlite.binding as llvm
-from numba import cfunc, int64, void
-from numba.core.errors import NumbaError
-from numba.extending import register_jitable
+import numba
 
-from fastnn.errors import InputError
-from fastnn.lanes import machine, primitives, processors
-from fastnn.lanes.llvm.memory import define_opener
-from fastnn.lanes.llvm.pipeline import CollectingCompiler
+from fastnn.errors import FastnnError, InputError
+from fastnn.lanes import processors
+from fastnn.lanes.cache import ENTRY
+from fastnn.lanes.fingerprint import is_library
+from fastnn.lanes.llvm.fields import define_opener
+from fastnn.lanes.llvm.internals import NumbaError, collect_ir, without_masked_stores
 from fastnn.lanes.structs import Format
-
-# No fastmath: it would fuse and reorder differently for each width, and delete NaN checks.
-OPTIONS: dict[str, Any] = {
-    "error_model": "numpy",
-    "_nrt": False,
-    "pipeline_class": CollectingCompiler,
-}
-
 
 # The primitives that a back end supplies. `ptx.py` has the GPU's.
 CPU_PRIMITIVES = """
@@ -75,7 +67,7 @@ define i64 @swap_float_mode(i64 %wanted) alwaysinline {
 # The body stays a call, so that LLVM cannot move any arithmetic out from between the swaps.
 _CPU_ENTRY = f"""
 declare ptr @fastnn_body(i64, i64, i64, i64)
-define void @{machine.ENTRY}(i64 %memory, i64 %table, i64 %count, i64 %size) {{
+define void @{ENTRY}(i64 %memory, i64 %table, i64 %count, i64 %size) {{
   %standard = load i64, ptr @standard_float_mode
   %callers = call i64 @swap_float_mode(i64 %standard)
   call ptr @fastnn_body(i64 %memory, i64 %table, i64 %count, i64 %size) noinline
@@ -85,25 +77,26 @@ define void @{machine.ENTRY}(i64 %memory, i64 %table, i64 %count, i64 %size) {{
 """
 
 
-@cache
-def _register(function: Callable[..., Any]) -> None:
-    inline = function not in primitives.CALLED_FUNCTIONS
-    register_jitable(forceinline=inline, no_cfunc_wrapper=True, **OPTIONS)(function)
-
-
 def llvm_ir(entry: Callable[..., None], name: str, inline_all: bool) -> str:
-    """A function of integers and all that it calls, not yet optimised, under a C name."""
-    for function in primitives.KERNEL_FUNCTIONS:
-        _register(function)
+    """As `collect_ir`. A failure is a rule's fault only if Numba found it in the user's code."""
     try:
-        compiled = cfunc(void(*[int64] * entry.__code__.co_argcount), **OPTIONS)(entry)
-    except NumbaError as error:
-        raise InputError(
-            f"the rule does not compile: {innermost_cause(error)}; on lanes, use select() in place "
-            "of if, and the functions of fastnn.lanes in place of math and **"
+        return collect_ir(entry, name, inline_all)
+    except FastnnError:
+        raise
+    except Exception as error:
+        places = re.findall(r'File "(.*)", line (\d+)', str(error))
+        for file, line in places if isinstance(error, NumbaError) else ():
+            if not is_library(file):
+                raise InputError(
+                    f"the rule does not compile: {_cause(error)} ({file}, line {line}); on lanes, "
+                    "use select() in place of if, and the functions of fastnn.lanes in place of "
+                    "math and **"
+                ) from error
+        raise FastnnError(
+            f"fastnn cannot compile its own kernels with Numba {numba.__version__} and llvmlite "
+            f"{llvmlite.__version__}, so install the versions that it asks for: "
+            f"{type(error).__name__}: {_cause(error)}"
         ) from error
-    code = compiled.inspect_llvm().replace(compiled.native_name, name)
-    return code.replace("noinline", "alwaysinline") if inline_all else code
 
 
 def optimised(code: str, back_end: str, target: Any, unroll: bool) -> Any:
@@ -113,7 +106,7 @@ def optimised(code: str, back_end: str, target: Any, unroll: bool) -> Any:
         part.triple, part.data_layout = target.triple, str(target.target_data)
     module.link_in(extra)
     for value in (*module.functions, *module.global_variables):
-        if not value.is_declaration and value.name != machine.ENTRY:
+        if not value.is_declaration and value.name != ENTRY:
             value.linkage = "internal"
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_vectorization = tuning.slp_vectorization = False  # it is vectors already
@@ -124,12 +117,12 @@ def optimised(code: str, back_end: str, target: Any, unroll: bool) -> Any:
     return module
 
 
-def object_code(body: Callable[[Any], None], frame: type, form: Format) -> bytes:
-    open_frame = define_opener(frame, form)
+def object_code(body: Callable[[Any], None], struct: type, form: Format) -> bytes:
+    open_struct = define_opener(struct, form)
 
     def entry(memory: int, table: int, count: int, size: int) -> None:
         for index in range(count):
-            body(open_frame(memory + index * size, table, 0))
+            body(open_struct(memory + index * size, table, 0))
 
     processor = processors.current()
     target = processor.target_machine()
@@ -139,29 +132,16 @@ def object_code(body: Callable[[Any], None], frame: type, form: Format) -> bytes
     # Loops of unknown length are often two or three turns long, so unrolling them only costs.
     module = optimised(code, back_end, target, unroll=False)
     if not processor.has("avx512f"):
-        module = llvm.parse_assembly(_without_masked_stores(str(module)))
+        module = without_masked_stores(module)
     return target.emit_object(module)
 
 
-def _without_masked_stores(text: str) -> str:
-    """LLVM turns a load, a select and a store into `vmaskmov`, which AMD runs 20 times slower."""
-    selects = set(re.findall(r"(%\S+) = select <", text))
-    return re.sub(
-        r"store (<\d+ x \w+> (%[^,]+),)",
-        lambda store: f"store volatile {store[1]}" if store[2] in selects else store[0],
-        text,
-    )
-
-
-def innermost_cause(error: Exception) -> str:
-    """Numba's report runs to pages; the first place that it names is where the fault is."""
-    lines = [line.strip() for line in str(error).splitlines()]
-    place = next((line for line in lines if line.startswith("File ")), "")
+def _cause(error: Exception) -> str:
+    """Numba's report runs to pages. The cause stands just before the first place that it names."""
+    lines = [line.strip() for line in str(error).partition('File "')[0].splitlines()]
     causes = ("Unknown attribute", "Untyped global", "Cannot ", "No implementation", "Invalid use")
-    before = lines[: lines.index(place)] if place else lines
-    found = [i for i, line in enumerate(before) if any(cause in line for cause in causes)]
-    cause = " ".join(before[found[-1] :][:3] if found else before[:3])
-    return f"{cause} ({place.rstrip(':')})" if place else cause
+    found = [i for i, line in enumerate(lines) if any(cause in line for cause in causes)]
+    return " ".join(lines[found[-1] if found else 0 :][:3]).strip()
 
 
 def _refuse_library_calls(module: Any) -> None:

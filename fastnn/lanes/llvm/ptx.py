@@ -4,15 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import types
+from numba import types
 
+from fastnn.lanes.cache import ENTRY
 from fastnn.lanes.llvm.arithmetic import call
 from fastnn.lanes.llvm.compiler import llvm_ir, optimised
-from fastnn.lanes.llvm.memory import define_opener
+from fastnn.lanes.llvm.fields import define_opener
 from fastnn.lanes.llvm.types import I8, I64, define
-from fastnn.lanes.machine import ENTRY
-from fastnn.lanes.primitives import IntArray, int_array
+from fastnn.lanes.primitives import int_array
 from fastnn.lanes.structs import StructLayout
+from fastnn.lanes.values import IntArray
 
 # The driver turns this into machine code for any later card.
 ARCHITECTURE = "sm_70"
@@ -88,14 +89,14 @@ def ptx(
     A `staged` kernel works on a copy of its frame in shared memory. It must be float64, where
     every 32nd word is a thread's own, so that no thread waits for another's copying.
     """
-    open_frame = define_opener(layout.frame, layout.form, static)
+    open_struct = define_opener(layout.struct, layout.form, static)
 
     def thread(memory: int, table: int, count: int, size: int, number: int) -> None:
         address, lane = memory + (number >> 5) * size, number & 31
         home, copy = int_array(address), frame_words(address)
         for word in range(lane, size * staged >> 3, 32):
             copy[word] = home[word]
-        body(open_frame(address, table, lane))
+        body(open_struct(address, table, lane))
         for word in range(lane, size * staged >> 3, 32):
             home[word] = copy[word]
 

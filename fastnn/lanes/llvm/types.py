@@ -1,13 +1,13 @@
-"""Numba types for lanes, vectors and frames, and the decorator that defines an operation."""
+"""Numba types for lanes, vectors and structs, and the decorator that defines an operation."""
 
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba.core import types
-from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin, models, register_model
+from numba import types
+from numba.extending import models, register_model
 
+from fastnn.lanes.llvm.internals import Definition, define_function
 from fastnn.lanes.structs import Format
 
 I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
@@ -42,20 +42,22 @@ class VectorType(types.Type):
         super().__init__(f"Vector({lanes}, {stride})")
 
 
-class FrameType(types.Type):
-    """Lane memory, the table, its static part, the first lane and a mask."""
+class StructType(types.Type):
+    """A frame, the table, its static part, the first lane and a mask."""
 
-    def __init__(self, frame: type, form: Format) -> None:
-        self.frame, self.form = frame, form
+    def __init__(self, struct: type, form: Format) -> None:
+        self.struct, self.form = struct, form
         self.mask = LanesType("bool", form.width)
         memory, table = I8.as_pointer(), I64.as_pointer()
         self.llvm = ir.LiteralStructType([memory, table, table, I64, self.mask.llvm])
-        super().__init__(f"{frame.__name__}@{id(frame):x}({form.dtype}x{form.width}/{form.stride})")
+        super().__init__(
+            f"{struct.__name__}@{id(struct):x}({form.dtype}x{form.width}/{form.stride})"
+        )
 
 
 @register_model(LanesType)
 @register_model(VectorType)
-@register_model(FrameType)
+@register_model(StructType)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, numba_type.llvm)
@@ -68,38 +70,14 @@ def pack(builder: ir.IRBuilder, struct: ir.Type, *members: ir.Value) -> ir.Value
     return value
 
 
-Emit = Callable[..., Any]
-Definition = Callable[..., tuple[types.Type, Emit] | None]
-_OURS = (LanesType, VectorType, FrameType)
-
-
 def define(*functions: Any) -> Callable[[Definition], Definition]:
-    """Give `functions` a meaning in kernels, for every back end.
-
-    The definition takes the arguments' types, and returns None if they are not its own, or else
-    the result's type and `emit(builder, *values)`. Unlike an overload, it compiles nothing.
-    """
+    """Give `functions` a meaning in kernels, for every back end."""
 
     def register(definition: Definition) -> Definition:
-        arity = definition.__code__.co_argcount
-
-        class Template(AbstractTemplate):
-            def generic(self, args: tuple[Any, ...], keywords: Any) -> Any:
-                args = tuple(map(types.unliteral, args))
-                found = definition(*args) if len(args) == arity and not keywords else None
-                return found and found[0](*args)
-
-        def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
-            found = definition(*signature.args)
-            assert found
-            result = found[1](builder, *values)
-            return context.get_dummy_value() if found[0] is types.none else result
-
         for function in functions:
-            template = type(function.__name__, (Template,), {"key": function})
-            infer_global(function, types.Function(template))
-            for pattern in _patterns(function, arity):
-                lower_builtin(function, *pattern)(lower)
+            define_function(
+                function, definition, _patterns(function, definition.__code__.co_argcount)
+            )
         return definition
 
     return register
@@ -109,5 +87,5 @@ def _patterns(function: Any, arity: int) -> list[tuple[Any, ...]]:
     """Argument classes to lower for. Python's own operators keep their other meanings."""
     if function.__module__.startswith("fastnn"):
         return [(types.Any,) * arity]
-    first = [(kind,) + (types.Any,) * (arity - 1) for kind in _OURS]
+    first = [(kind,) + (types.Any,) * (arity - 1) for kind in (LanesType, VectorType, StructType)]
     return [*first, (types.Number, LanesType)] if arity == 2 else first

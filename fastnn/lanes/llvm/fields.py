@@ -1,0 +1,175 @@
+"""Compiled structs: their fields, masks and lanes."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from llvmlite.ir import IRBuilder as Builder
+from llvmlite.ir import Value
+from numba import types
+
+from fastnn.lanes import primitives, values
+from fastnn.lanes.llvm.arithmetic import call
+from fastnn.lanes.llvm.internals import TypingError, define_attributes
+from fastnn.lanes.llvm.memory import all_lanes, load, pointer_at, store
+from fastnn.lanes.llvm.types import (
+    ELEMENTS,
+    I8,
+    I64,
+    LanesType,
+    StructType,
+    VectorType,
+    define,
+    pack,
+)
+from fastnn.lanes.structs import ARRAYS, NUMBERS, Field, Format, carried, fields
+
+MEMORY, TABLE, STATIC, LANE, MASK = range(5)
+
+
+def _storage(field: Field, form: Format) -> Any:
+    """The type of the memory behind a field."""
+    real = LanesType(form.dtype, form.width)
+    tile = LanesType(form.dtype, form.width, values.TILE)
+    return {
+        int: types.int64,
+        values.Lanes: VectorType(real, form.stride),
+        values.Vector: VectorType(real, form.stride),
+        values.Ints: VectorType(real.of("int64"), form.stride),
+        values.IntVector: VectorType(real.of("int64"), form.stride),
+        values.Tiles: VectorType(tile, form.stride),
+        values.SharedTiles: VectorType(tile, 0),
+        values.IntTuple: types.CPointer(types.int64),
+        values.IntArray: types.CPointer(types.int64),
+        values.DoubleArray: types.CPointer(types.float64),
+        values.RealArray: types.CPointer(getattr(types, form.dtype)),
+    }.get(field.kind) or StructType(field.kind, form)
+
+
+def _field_type(struct: StructType, name: str) -> Any:
+    field = fields(struct.struct).get(name)
+    if field is None:
+        return None
+    storage = _storage(field, struct.form)
+    return storage.lanes if field.kind in NUMBERS else storage
+
+
+def _locate(builder: Builder, struct: StructType, value: Value, field: Field) -> Value:
+    storage = _storage(field, struct.form)
+    places = {
+        table: builder.gep(builder.extract_value(value, table), [I64(field.entry)])
+        for table in (TABLE, STATIC)
+    }
+    if field.is_struct:
+        value = builder.insert_value(value, places[TABLE], TABLE)
+        return builder.insert_value(value, places[STATIC], STATIC)
+    entry = builder.load(places[STATIC if field.is_static else TABLE])
+    entry.set_metadata("invariant.load", builder.module.add_metadata([]))
+    if field.kind is int:
+        return entry
+    if field.kind is values.IntTuple:
+        return builder.gep(places[STATIC], [entry])
+    if isinstance(storage, types.CPointer):
+        return pointer_at(builder, entry, ELEMENTS[str(storage.dtype)])
+    pointer_type = storage.llvm.elements[0]
+    if field.kind in ARRAYS:
+        pointer = pointer_at(builder, entry, ELEMENTS[storage.lanes.element])
+    else:
+        start = builder.gep(builder.extract_value(value, MEMORY), [entry])
+        lane = builder.extract_value(value, LANE)
+        pointer = builder.gep(builder.bitcast(start, pointer_type), [lane])
+    mask = all_lanes(struct.mask) if field.is_scratch else builder.extract_value(value, MASK)
+    return pack(builder, storage.llvm, pointer, mask)
+
+
+def _get_field(builder: Builder, struct: StructType, value: Value, name: str) -> Value:
+    field = fields(struct.struct)[name]
+    found = _locate(builder, struct, value, field)
+    if field.kind in NUMBERS:
+        return load(builder, _storage(field, struct.form), found, I64(0))
+    return found
+
+
+def _set_field(builder: Builder, struct: StructType, name: str, value: Value, item: Value) -> None:
+    field = fields(struct.struct)[name]
+    if field.kind not in NUMBERS:
+        raise TypingError(f"Cannot assign to {name}, which is not a number of each trial")
+    found = _locate(builder, struct, value, field)
+    store(builder, _storage(field, struct.form), found, I64(0), item)
+
+
+define_attributes(StructType, _field_type, _get_field, _set_field)
+
+
+@define(primitives.as_vector)
+def _as_vector(struct: StructType) -> Any:
+    entries = [field.entry for field in carried(struct.struct).values()]
+    whole = Field(values.Vector, min(entries, default=0), ())
+    result = _storage(whole, struct.form)
+    return (
+        result,
+        lambda b, value: _locate(b, struct, value, whole) if entries else result.llvm(None),
+    )
+
+
+def _constant_table(builder: Builder, values: tuple[int, ...]) -> Value:
+    array = ir.ArrayType(I64, len(values))
+    table = ir.GlobalVariable(builder.module, array, "static_table")
+    table.initializer, table.global_constant, table.linkage = array(list(values)), True, "internal"
+    return builder.gep(table, [I64(0), I64(0)])
+
+
+def define_opener(
+    struct: type, form: Format, static: tuple[int, ...] = ()
+) -> Callable[[int, int, int], Any]:
+    """A primitive `(memory, table, lane)` that makes a kernel's outermost struct from addresses.
+
+    With `static`, a GPU kernel serves one shape only, and LLVM folds its sizes and offsets.
+    """
+    opened = StructType(struct, form)
+
+    def open_struct(memory: int, table: int, lane: int) -> Any:
+        raise TypeError("structs exist only inside kernels")
+
+    def emit(builder: Builder, memory: Value, table: Value, lane: Value) -> Value:
+        memory = call(builder, "fastnn_frame", I8.as_pointer(), memory)
+        table = pointer_at(builder, table, I64)
+        constants = _constant_table(builder, static) if static else table
+        return pack(builder, opened.llvm, memory, table, constants, lane, all_lanes(opened.mask))
+
+    define(open_struct)(lambda memory, table, lane: (opened, emit))
+    return open_struct
+
+
+@define(primitives.active)
+def _active(struct: StructType) -> Any:
+    return struct.mask, lambda builder, value: builder.extract_value(value, MASK)
+
+
+@define(primitives.only)
+def _only(struct: StructType, mask: LanesType) -> Any:
+    def emit(builder: Builder, value: Value, lanes: Value) -> Value:
+        lanes = builder.and_(lanes, builder.extract_value(value, MASK))
+        return builder.insert_value(value, lanes, MASK)
+
+    return struct, emit
+
+
+@define(primitives.one_lane)
+def _one_lane(struct: StructType, lane: Any) -> Any:
+    narrow = StructType(struct.struct, struct.form._replace(width=1))
+
+    def emit(builder: Builder, value: Value, index: Value) -> Value:
+        *pointers, first = (builder.extract_value(value, i) for i in range(MASK))
+        index = builder.add(first, index)
+        return pack(builder, narrow.llvm, *pointers, index, all_lanes(narrow.mask))
+
+    return narrow, emit
+
+
+@define(primitives.moved)
+def _moved(struct: StructType, table: Any) -> Any:
+    def emit(builder: Builder, value: Value, address: Value) -> Value:
+        return builder.insert_value(value, pointer_at(builder, address, I64), TABLE)
+
+    return struct, emit

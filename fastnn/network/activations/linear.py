@@ -1,0 +1,5 @@
+"""The unit's sum itself."""
+
+from fastnn.network.activations.definition import Activation
+
+ACTIVATION = Activation("linear")
