@@ -47,7 +47,7 @@ class Sweep(store.SweepData):
 def open(path: str | os.PathLike[str], plugin: Any = ()) -> Sweep:
     """Read a sweep file lazily, whether the sweep is finished, running or was cut short.
 
-    `plugin` is the file, or files, of its plug-in rules. Only replaying a trial needs them.
+    `plugin` gives its plug-in rules, as files or objects. Only replaying a trial needs them.
     """
     return Sweep.open(path, plugin)
 
@@ -109,11 +109,11 @@ class Plan:
                 results = InMemory(header)
                 runner.start()
                 runner.drain(remaining(experiment), results.append)
-                return Sweep([results], None, experiment.options.plugin)
+                return Sweep([results], None, experiment.plugins)
             from fastnn.store.saving import save
 
             save(experiment, header, self.output, runner, self.resume, self.overwrite)
-        return Sweep.open(self.output, experiment.options.plugin)
+        return Sweep.open(self.output, experiment.plugins)
 
 
 def gather(

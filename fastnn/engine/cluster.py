@@ -45,15 +45,23 @@ class _Pace:
         self.trials = max(int(count * growth), FIRST_TASK_TRIALS)
 
 
-def _rule_here(name: str, digest: str, source: tuple[str, bytes] | None) -> Rule:
+def _portable(rule: Rule) -> tuple[Any, ...]:
+    """What `_rule_here` takes. Dask sends a notebook's functions by value."""
+    return rule.name, rule.plugin_digest, rule.plugin_file or (rule if rule.plugin_digest else None)
+
+
+def _rule_here(name: str, digest: str, source: tuple[str, bytes] | Rule | None) -> Rule:
     """On a worker. A plug-in's own source travels, but the files that it imports do not."""
     if source is None:
         return RULES[name]
-    rule = next(rule for rule in plugins.load_source(*source) if rule.name == name)
+    if isinstance(source, Rule):
+        rule = plugins.adopt(source)
+    else:
+        rule = next(rule for rule in plugins.load_source(*source) if rule.name == name)
     if not plugins.are_alike(rule.plugin_digest, digest):
         raise FastnnError(
             f"--scheduler: the plug-in rule {name} is other code on a worker; give every worker "
-            f"this Python, and your copies of the files that {source[0]} imports"
+            f"this Python, and your copies of the files that it imports"
         )
     return rule
 
@@ -154,9 +162,7 @@ def run_on_cluster(works: Sequence[Work], execution: Execution) -> Generator[Res
                     # As a task, not scattered: Dask can then remake it when its worker dies.
                     blob = pickle.dumps(replace(patterns, _arranged={}))
                     shared[id(patterns)] = client.submit(pickle.loads, blob, pure=False)
-                digest = work.batch.rule.plugin_digest
-                rule = work.batch.rule.name, digest, plugins.SOURCES.get(digest)
-                task = shared[id(patterns)], rule, _packed(work), local
+                task = shared[id(patterns)], _portable(work.batch.rule), _packed(work), local
                 running.append((client.submit(_run_slice, SOURCE_DIGEST, *task, pure=False), pace))
             if not running:
                 return

@@ -15,6 +15,7 @@ from fastnn.experiment.configurations import Columns, Configuration, Configurati
 from fastnn.experiment.grids import refuse_large_grid
 from fastnn.experiment.options import SweepOptions
 from fastnn.experiment.rule_specs import RuleGrid
+from fastnn.rules.definition import Rule
 
 
 @dataclass(eq=False)
@@ -74,6 +75,12 @@ class Experiment:
     @property
     def value_types(self) -> dict[str, Any]:
         return self.batches[0].value_types
+
+    @property
+    def plugins(self) -> tuple[str | Rule, ...]:
+        """The files and the `Rule` objects that a replay needs."""
+        own = [rule for rule in self._rules.values() if rule.plugin_digest]
+        return *self.options.plugin, *(rule for rule in own if not rule.plugin_file)
 
     @property
     def plugin_digests(self) -> dict[str, str]:

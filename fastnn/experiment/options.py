@@ -13,6 +13,8 @@ from fastnn.engine.batch import NO_LIMIT
 from fastnn.errors import InputError, unknown
 from fastnn.experiment.grids import as_typed, is_list, list_text, quoted, whole_number
 from fastnn.network import ACTIVATIONS, HIDDEN_ACTIVATIONS
+from fastnn.rules.definition import Rule
+from fastnn.rules.registry import RULES
 from fastnn.wording import flag
 
 MAX_TRIALS = 10**12
@@ -73,12 +75,13 @@ class SweepOptions:
     dtype: str = _option("float64", "float64 or float32.")
 
     def __post_init__(self) -> None:
+        self._move_rule_objects()
         for option in fields(self):
             name, value = option.name, getattr(self, option.name)
             if value is None or value is option.default:
                 value = option.default
             elif isinstance(option.default, tuple):
-                value = tuple(map(as_typed, value if is_list(value) else [value]))
+                value = tuple(v if isinstance(v, Rule) else as_typed(v) for v in _items(value))
             elif name in _COUNTS:
                 value = _count(name, value)
             elif name == "hidden" and isinstance(value, tuple) and len(value) > 1:
@@ -94,6 +97,14 @@ class SweepOptions:
                     raise unknown(flag(name), value, _WORDS[name])
             object.__setattr__(self, name, value)
 
+    def _move_rule_objects(self) -> None:
+        """A `Rule` among the rules stands for its name, and is a plug-in unless it is built in."""
+        rules = _items(self.rule)
+        if objects := [rule for rule in rules if isinstance(rule, Rule)]:
+            own = [rule for rule in objects if rule not in RULES.values()]
+            object.__setattr__(self, "rule", [r.name if isinstance(r, Rule) else r for r in rules])
+            object.__setattr__(self, "plugin", [*_items(self.plugin), *own])
+
     @property
     def recorded(self) -> int:
         """Trials numbered below this keep their trajectories."""
@@ -106,10 +117,15 @@ class SweepOptions:
         return count
 
     def written(self) -> "SweepOptions":
-        """With every grid as the text that the command line takes."""
+        """With every grid as the text that the command line takes, and no `Rule` objects."""
+        files = tuple(plugin for plugin in self.plugin if isinstance(plugin, str))
         record = "all" if self.recorded == NO_LIMIT else str(self.recorded)
         hidden, slope = list_text(self.hidden), list_text(self.slope)
-        return replace(self, hidden=hidden, slope=slope, record=record)
+        return replace(self, hidden=hidden, slope=slope, record=record, plugin=files)
+
+
+def _items(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if is_list(value) else [value]
 
 
 @dataclass(frozen=True)

@@ -136,6 +136,8 @@ class Rule:
     """Whether the rule compares losses that float32 cannot tell apart."""
     changes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     plugin_digest: str = ""
+    plugin_file: tuple[str, bytes] | None = None
+    """The path and the source of the file that it came from, if any."""
 
     def variant(self, name: str, summary: str, **changes: Mapping[str, Any]) -> "Rule":
         """The same kernels under another name, with other defaults or ranges."""

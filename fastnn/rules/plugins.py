@@ -1,4 +1,4 @@
-"""A user's rule, in a file of its own."""
+"""A user's rule: in a file of its own, or an object from a notebook."""
 
 import hashlib
 import importlib
@@ -28,9 +28,6 @@ RESERVED = (
     *("label", "rule", "rule_spec", "network", "layers", "hidden", "hidden_units", "n_weights"),
     *("slope", "init", "init_scale", "patience", "config", "trial", "status", "epochs", "data"),
 )
-
-SOURCES: dict[str, tuple[str, bytes]] = {}
-"""The path and source of the plug-in of each loaded rule, by the rule's digest."""
 
 
 @dataclass(frozen=True)
@@ -65,14 +62,20 @@ def load_source(path: str, source: bytes) -> tuple[Rule, ...]:
             with _importing_afresh(os.path.dirname(key[0])) as helpers:
                 rules = _run(path, source)
             _loaded[key] = _Loaded(rules, helpers)
-        found = [replace(rule, plugin_digest=_digest(rule)) for rule in _loaded[key].rules]
-    SOURCES.update({rule.plugin_digest: (path, source) for rule in found})
-    return tuple(found)
+        return tuple(
+            replace(adopt(rule), plugin_file=(path, source)) for rule in _loaded[key].rules
+        )
+
+
+def adopt(rule: Rule) -> Rule:
+    """A `Rule` object as a plug-in, with the helpers and constants that it names now."""
+    return replace(_checked(rule, f"the rule {rule.name!r}"), plugin_digest=_digest(rule))
 
 
 def _digest(rule: Rule) -> str:
     """Bytecode differs between Pythons, so a digest says whose it is."""
-    return f"python-{platform.python_version()}:{fingerprint(rule)}"
+    code = fingerprint(replace(rule, plugin_digest="", plugin_file=None))
+    return f"python-{platform.python_version()}:{code}"
 
 
 def are_alike(digest: str, other: str) -> bool | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from fastnn.errors import InputError
 from fastnn.rules import adam, bfgs, bp, cg, dg, filters, lm, quickprop, rprop, scg
 from fastnn.rules.definition import Rule
-from fastnn.rules.plugins import load_plugin
+from fastnn.rules.plugins import adopt, load_plugin
 
 RULES = {
     rule.name: rule
@@ -26,11 +26,13 @@ RULES = {
 }
 
 
-def rules_with(plugins: Iterable[str]) -> dict[str, Rule]:
+def rules_with(plugins: Iterable[str | Rule]) -> dict[str, Rule]:
+    """A plug-in is the path of a file, or a rule itself."""
     rules = dict(RULES)
-    for path in dict.fromkeys(plugins):
-        for rule in load_plugin(path):
+    for plugin in dict.fromkeys(plugins):
+        for rule in [adopt(plugin)] if isinstance(plugin, Rule) else load_plugin(plugin):
             if rule.name in rules:
-                raise InputError(f"{path}: there is already a rule named {rule.name!r}")
+                where = "" if isinstance(plugin, Rule) else f"{plugin}: "
+                raise InputError(f"{where}there is already a rule named {rule.name!r}")
             rules[rule.name] = rule
     return rules

@@ -83,7 +83,7 @@ class SweepData:
         return copy
 
     def __reduce__(self) -> tuple[Any, ...]:
-        plugin = [os.path.abspath(user_path(path)) for path in self._plugin]
+        plugin = [os.path.abspath(user_path(p)) for p in self._plugin if isinstance(p, str)]
         if self._absolute_path is None:
             return type(self), (self._stores, None, plugin)
         return type(self)._reopen, (self._absolute_path, plugin, self._header.digest, self.done)

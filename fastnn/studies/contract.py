@@ -110,7 +110,7 @@ def _runs_as_python(subject: _Subject) -> str:
         last = [frame for frame in frames if not is_library(frame.filename)][-1:]
         place = "".join(f" ({frame.filename}, line {frame.lineno})" for frame in last)
         return f"{type(error).__name__}: {error}{place}"
-    compiled = subject.results(**_FEW)["weights"]
+    compiled = subject.results(Execution(threads=1, width=1), **_FEW)["weights"]
     is_close = np.allclose(plain["weights"], compiled, rtol=1e-6, equal_nan=True)
     return "" if is_close else "the weights differ from the compiled kernel's"
 

@@ -13,6 +13,7 @@ from fastnn.engine.batch import Work
 from fastnn.errors import FastnnError
 from fastnn.experiment import run
 from tests.rules.test_plugins import EXAMPLE
+from tests.rules.test_rule_objects import in_a_notebook
 from tests.rules.test_stale_code import PARTS, RULE
 from tests.support import PAPER, bits, collect, experiment, train
 
@@ -94,3 +95,9 @@ def test_a_worker_refuses_a_plug_in_whose_helper_differs_there(client, tmp_path)
     (tmp_path / "my_parts.py").write_text(PARTS.replace("SCALE = 1.0", "SCALE = 0.1"))
     with pytest.raises(FastnnError, match="worker"):
         collect(run(sweep, execution=Execution(scheduler=client)))
+
+
+def test_a_notebooks_rule_travels_to_the_workers(client, monkeypatch):
+    sweep = experiment("xor", rule=in_a_notebook(monkeypatch).RULE, trials=20, max_epochs=9)
+    remote = collect(run(sweep, execution=Execution(scheduler=client)))
+    assert bits(remote) == bits(collect(run(sweep)))

@@ -151,7 +151,7 @@ def test_a_second_process_hits_the_cache_and_an_edit_misses_it(tmp_path):
     compiled, second = compiles_and_gives()
     assert compiled == "True" and second != first
 
-    activations = package / "network/activations.py"
+    activations = package / "network/activations/logistic.py"
     activations.write_text(activations.read_text().replace("x * (slope *", "x * (2.0 * slope *"))
     compiled, third = compiles_and_gives()
     assert compiled == "True" and third not in (first, second)

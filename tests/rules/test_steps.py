@@ -55,9 +55,9 @@ METHODS = {
     "two layers": (201, Net((6, 5, 3, 1), "tanh", "linear")),
     "two bands": (37, Net((5, 7, 1), "logistic", "linear")),
     "more rows": (45, Net((4, 4, 1), "tanh", "linear")),
-    "too long to keep": (33_000, Net((4, 4, 1), "tanh", "linear")),
+    "too long to save": (33_000, Net((4, 4, 1), "tanh", "linear")),
 }
-PAIRS, LINE = "s.linear.chunk.first_layer.n_weights", "s.line.is_kept"
+PAIRS, LINE = "s.linear.chunk.first_layer.n_weights", "s.line.is_saved"
 REACHED = [
     *((spec, case, PAIRS, True) for spec in ("lm", "h2") for case in list(METHODS)[:3]),
     *((spec, "many inputs", LINE, True) for spec in ("cg", "cg:decay=0.05", "bfgs")),
@@ -67,9 +67,9 @@ REACHED = [
     ("hinf", "more rows", "s.linear.is_gram", True),
     ("h2", "more rows", "s.linear.is_gram", False),
     ("dg", "many units", "s.saved.step", True),
-    ("dg", "too long to keep", "s.saved.step", False),
-    ("lm", "too long to keep", "s.linear.chunk.saved.step", False),
-    ("cg", "too long to keep", LINE, False),
+    ("dg", "too long to save", "s.saved.step", False),
+    ("lm", "too long to save", "s.linear.chunk.saved.step", False),
+    ("cg", "too long to save", LINE, False),
 ]
 
 

@@ -111,6 +111,8 @@ def collect_ir(entry: Callable[..., None], name: str, inline_all: bool) -> str:
     signature = types.void(*[types.int64] * entry.__code__.co_argcount)
     compiled = cfunc(signature, forceinline=True, **_OPTIONS)(entry)
     code = compiled.inspect_llvm().replace(compiled.native_name, name)
+    if name not in code:
+        raise RuntimeError("no IR was collected")
     return code.replace("noinline", "alwaysinline") if inline_all else code
 
 

@@ -99,8 +99,7 @@ def _parse(flag: str, spec: str, size: int, configuration: Configuration) -> Map
 def _parameter(flag: str, name: str, configuration: Configuration) -> Number:
     rule, network = configuration.rule, configuration.network
     legal = {key: found for key, found in rule.parameters.items() if isinstance(found, Number)}
-    activations = {network.output_activation, *([network.activation] if network.hidden else [])}
-    if activations & {"logistic", "tanh"}:
+    if any(activation.takes_slope for activation in network.activations):
         legal["slope"] = SLOPE
     if name not in legal:
         weights = f"or an initial weight w0 to w{network.n_weights - 1}"

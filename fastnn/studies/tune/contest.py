@@ -106,7 +106,7 @@ def _measure(job: Plan, study: Study, found: list[Found], show: bool) -> Sweep:
     with workspace.reporting(), job.sweep_runner(header, show) as runner:
         saver = Saver(workspace, runner)
         (saver.resume if study.is_over else saver.follow)(experiment, header)
-    return Sweep.open(workspace.path, experiment.options.plugin)
+    return Sweep.open(workspace.path, experiment.plugins)
 
 
 def _found_before(study: Study, spaces: list[Space]) -> list[Found]:
