@@ -23,7 +23,18 @@ LAYERS = [
         "data",
         "experiment",
     ),
-    *("kernels", "store", "progress", "analysis", "models", "api", "plots", "studies", "cli"),
+    *(
+        "kernels",
+        "store",
+        "progress",
+        "analysis",
+        "fitting",
+        "models",
+        "api",
+        "plots",
+        "studies",
+        "cli",
+    ),
     *("__main__", "__init__"),
 ]
 
