@@ -8,35 +8,10 @@ import pytest
 
 ROOT = Path(__file__).parents[1] / "fastnn"
 SOURCES = sorted(ROOT.rglob("*.py"))
-LAYERS = [
-    *(
-        "version",
-        "array_types",
-        "wording",
-        "errors",
-        "outputs",
-        "lanes",
-        "network",
-        "matrices",
-        "rules",
-        "engine",
-        "data",
-        "experiment",
-    ),
-    *(
-        "kernels",
-        "store",
-        "progress",
-        "analysis",
-        "fitting",
-        "models",
-        "api",
-        "plots",
-        "studies",
-        "cli",
-    ),
-    *("__main__", "__init__"),
-]
+LAYERS = """
+    version array_types wording errors outputs lanes network matrices rules engine data experiment
+    kernels store progress analysis fitting models api plots studies sklearn cli __main__ __init__
+""".split()  # noqa: SIM905
 
 
 def imported(path):

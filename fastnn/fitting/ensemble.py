@@ -72,5 +72,5 @@ class Ensemble:
         return blend / blend.sum(axis=-1, keepdims=True)
 
     def answers(self, values: Floats) -> Floats:
-        """A row for each row of `values`: targets in the user's units, or classes' probabilities."""
+        """For each row of `values`: targets in the user's units, or each class's probability."""
         return self.finished(np.sum([member.moments(values)[0] for member in self.members], axis=0))
