@@ -1,0 +1,1 @@
+"""How well `fastnn.fit` predicts real tables, beside its peers. See docs/accuracy.md."""
