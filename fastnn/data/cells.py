@@ -32,6 +32,7 @@ class Cells:
     texts: list[str]
     tables: Sequence[Table] = ()
     """Where the rows come from, end to end. Once some are left out, that is no longer known."""
+    meant_as: str = "a number"
 
     def having(self, test: Callable[[str], bool]) -> RowMask:
         """The rows whose text passes `test`."""
@@ -58,6 +59,11 @@ class Cells:
         index[is_text] = np.array([position[key] for key in keys], np.intp)[inverse]
         return [*map(_label, numbers), *map(spelling.__getitem__, ordered)], index
 
+    def finite_numbers(self) -> Floats:
+        """With the same NaN in every other row, so that equal rows have equal bits."""
+        is_finite = np.isfinite(self.numbers)
+        return self.numbers if is_finite.all() else np.where(is_finite, self.numbers, np.nan)
+
     def is_mostly_amounts(self) -> bool:
         amounts = ~np.isnan(self.numbers) | self.having(is_quantity)
         words = (self.codes >= 0) & ~amounts & ~self.having(is_missing)
@@ -71,8 +77,8 @@ class Cells:
             raise InputError(f"{self.where(row)}: {text!r} {number_fault(text)}")
         return ~np.isfinite(self.numbers)
 
-    def unusable_labels(self, categories: Collection[str]) -> RowMask:
-        """The rows that are blank, or that hold a marker such as NA that is not in `categories`."""
+    def gaps(self, categories: Collection[str] = ()) -> RowMask:
+        """The rows that are blank or infinite, or hold a marker such as NA that is no category."""
         blank = (self.codes < 0) & ~np.isfinite(self.numbers)
         markers = set(filter(is_missing, self.texts)).difference(categories)
         return blank | self.having(markers.__contains__)
@@ -94,7 +100,7 @@ class Cells:
         elif self.codes[row] < 0:
             fault = f"{shown} is not finite"
         else:
-            fault = f"{shown[:40]!r} is not a number"
+            fault = f"{shown[:40]!r} is not {self.meant_as}"
         return f"{self.where(row)}: {fault}"
 
 

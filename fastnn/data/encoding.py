@@ -1,21 +1,26 @@
 """From tables to patterns: usable rows, and one unit for each amount or category."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from fastnn.array_types import Floats
+from fastnn.array_types import Floats, Integers
 from fastnn.data.cells import Cells, RowMask, label_gist, read_cells, read_labels, type_by_values
 from fastnn.data.dataset import Column, Part, Patterns, Task, ValueType, unit_spans
+from fastnn.data.dates import as_days, holds_dates
 from fastnn.data.limits import check_size
 from fastnn.data.notation import is_quantity
 from fastnn.data.options import DataOptions
 from fastnn.data.roles import Roles
 from fastnn.data.running_numbers import is_whole, refuse_running_numbers
+from fastnn.data.samples import Input
 from fastnn.data.table import Table, listing, quoted
 from fastnn.errors import InputError
 
 MOST_CATEGORIES = 100
+# A fit takes any number of categories, unless this share of the rows each have their own.
+ID_SHARE = 0.9
 # Whole numbers in a target may be classes if they are so few, and have so many rows each.
 MOST_CLASS_CODES = 20
 ROWS_PER_CLASS_CODE = 5
@@ -24,32 +29,80 @@ ROWS_PER_CLASS_CODE = 5
 Encoded = tuple[Column, np.ndarray]
 
 
+@dataclass(frozen=True, eq=False)
+class EncodedTable:
+    inputs: list[Encoded]
+    targets: list[Encoded]
+    task: Task
+    groups: Integers | None
+    kept: RowMask
+    """Which of the tables' rows these are."""
+
+
 def encode_tables(
     tables: Sequence[Table], part: np.ndarray | None, roles: Roles, options: DataOptions
 ) -> Patterns:
     """Encode `tables`, which hold the same columns, as one run of rows."""
     name = tables[0].name
-    check_size(name, sum(table.rows for table in tables), len(roles.used))
+    encoded = encode_columns(tables, roles, options)
+    inputs, targets, kept = encoded.inputs, encoded.targets, encoded.kept
+    if part is not None and not np.any(part[kept] == Part.TRAIN):
+        raise _no_rows_left(name)
+    units = sum(column.n_units for column, _ in inputs + targets)
+    check_size(f"{name}, with a column for each category,", int(kept.sum()), units)
+    return Patterns(
+        name,
+        to_units(inputs),
+        to_units(targets),
+        encoded.task,
+        tuple(column for column, _ in inputs),
+        tuple(column for column, _ in targets),
+        None if part is None else part[kept],
+        encoded.groups,
+        int(np.count_nonzero(~kept)),
+    )
+
+
+def encode_columns(
+    tables: Sequence[Table],
+    roles: Roles,
+    options: DataOptions,
+    as_they_are: bool = False,
+    wanted: RowMask | None = None,
+) -> EncodedTable:
+    """The usable ones among the `wanted` rows.
+
+    Inputs that are taken `as_they_are` may have gaps, dates and any number of categories.
+    """
+    name, rows = tables[0].name, sum(table.rows for table in tables)
+    check_size(name, rows, len(roles.used))
     modelled = dict.fromkeys(roles.inputs + roles.targets)
     # These are read as text: what the user calls categorical, and a column that only names groups.
     labelled = [c for c in roles.used if c in roles.categorical or c not in modelled]
     tables = [table.with_spellings(labelled) for table in tables]
     cells = {c: (read_labels if c in labelled else read_cells)(c, tables) for c in roles.used}
-    categorical = {c for c in modelled if c in roles.categorical or _holds_words(cells[c])}
-    usable = _usable_rows(cells, modelled.keys() - categorical, roles, options.drop_missing)
-    dropped = int(np.count_nonzero(~usable))
-    if dropped:
+    lenient = set(roles.inputs if as_they_are else ())
+    dates = [c for c in roles.inputs if as_they_are and c not in labelled and holds_dates(cells[c])]
+    cells |= {column: as_days(cells[column]) for column in dates}
+    categorical = {
+        c for c in modelled if c in roles.categorical or (c not in dates and _holds_words(cells[c]))
+    }
+    usable = _usable_rows(
+        cells,
+        modelled.keys() - categorical,
+        lenient - {roles.group},
+        np.ones(rows, bool) if wanted is None else wanted,
+        roles,
+        options.drop_missing,
+    )
+    if not usable.any():
+        raise _no_rows_left(name)
+    if not usable.all():
         cells = {column: values.only(usable) for column, values in cells.items()}
-        part = None if part is None else part[usable]
-        if not usable.any() or (part is not None and not np.any(part == Part.TRAIN)):
-            raise InputError(
-                f"{name}: every training row has an unusable cell; leave out the emptiest "
-                "columns with --drop"
-            )
     inputs = [
-        _categories(tables[0], cells[column], roles)
+        _categories(tables[0], cells[column], roles, as_they_are)
         if column in categorical
-        else (Column(column), cells[column].numbers)
+        else _amounts(cells[column], is_date=column in dates)
         for column in roles.inputs
     ]
     target_cells = [cells[column] for column in roles.targets]
@@ -60,22 +113,28 @@ def encode_tables(
         targets = [_categories(tables[0], spelt.only(usable), roles)]
     if not options.inputs:
         own_rows = np.count_nonzero(usable[: tables[0].rows])  # a further file may count from 1
-        amounts = {c.name: values[:own_rows] for c, values in inputs if not c.categories}
+        others = categorical.union(dates)
+        amounts = {c.name: values[:own_rows] for c, values in inputs if c.name not in others}
         answers = [values[:own_rows] for _, values in targets]
         refuse_running_numbers(name, amounts, answers, len(inputs), task)
-    units = sum(column.n_units for column, _ in inputs + targets)
-    check_size(f"{name}, with a column for each category,", len(usable) - dropped, units)
-    return Patterns(
-        name,
-        to_units(inputs),
-        to_units(targets),
-        task,
-        tuple(column for column, _ in inputs),
-        tuple(column for column, _ in targets),
-        part,
-        None if roles.group is None else cells[roles.group].labels()[1],
-        dropped,
+    groups = None if roles.group is None else cells[roles.group].labels()[1]
+    return EncodedTable(inputs, targets, task, groups, usable)
+
+
+def _no_rows_left(name: str) -> InputError:
+    return InputError(
+        f"{name}: every training row has an unusable cell; leave out the emptiest columns with "
+        "--drop"
     )
+
+
+def _amounts(cells: Cells, is_date: bool) -> Encoded:
+    column = Input(cells.name, is_date=True) if is_date else Column(cells.name)
+    return column, cells.finite_numbers()
+
+
+def to_values(encoded: Sequence[Encoded]) -> Floats:
+    return np.column_stack([values for _, values in encoded]).astype(np.float64, copy=False)
 
 
 def to_units(encoded: Sequence[Encoded]) -> Floats:
@@ -110,16 +169,21 @@ def _holds_words(cells: Cells) -> bool:
 
 
 def _usable_rows(
-    cells: dict[str, Cells], amounts: set[str], roles: Roles, drop_missing: bool
+    cells: dict[str, Cells],
+    amounts: set[str],
+    may_have_gaps: Collection[str],
+    wanted: RowMask,
+    roles: Roles,
+    drop_missing: bool,
 ) -> RowMask:
     """The rows that have a usable cell in every column. `amounts` name the columns of numbers."""
-    unusable = np.zeros(len(cells[roles.inputs[0]].codes), bool)
+    unusable = np.zeros(len(wanted), bool)
     first: tuple[int, str] | None = None  # the earliest unusable cell's row and column
     for name, column in cells.items():
-        if name in amounts:
-            faults = column.unusable_amounts()
-        else:
-            faults = column.unusable_labels(column.texts if name in roles.categorical else ())
+        faults = column.unusable_amounts() if name in amounts else _gaps(column, roles)
+        if name in may_have_gaps:
+            faults &= ~_gaps(column, roles)
+        faults &= wanted
         if faults.all():
             fixes = ["fill it in"]
             if column.texts:
@@ -145,7 +209,12 @@ def _usable_rows(
         if cells[name].codes[row] >= 0:
             fix += f" (if it is a category, use --categorical {quoted(name)})"
         raise InputError(f"{cells[name].fault(row)}; correct it, or {fix}")
-    return ~unusable
+    return wanted & ~unusable
+
+
+def _gaps(cells: Cells, roles: Roles) -> RowMask:
+    """In a column that the user calls categorical, a marker such as NA is a category."""
+    return cells.gaps(cells.texts if cells.name in roles.categorical else ())
 
 
 def _value_type(table: Table, cells: Cells, labels: list[str]) -> ValueType:
@@ -153,12 +222,15 @@ def _value_type(table: Table, cells: Cells, labels: list[str]) -> ValueType:
     return table.value_types.get(cells.name, by_values)
 
 
-def _categories(table: Table, cells: Cells, roles: Roles) -> Encoded:
+def _categories(table: Table, cells: Cells, roles: Roles, as_they_are: bool = False) -> Encoded:
+    """Taken `as_they_are`, they may be many, and a gap's index is NaN."""
     source, name = table.name, quoted(cells.name)
-    labels, index = cells.labels()
+    present = ~_gaps(cells, roles) if as_they_are else np.ones(len(cells.codes), bool)
+    labels, index = cells.only(present).labels()
     if cells.name not in roles.categorical:
         count, rows = len(labels), len(index)
-        if count > MOST_CATEGORIES or count == rows > 2 or count > max(10, rows / 2):
+        most = max(10, ID_SHARE * rows) if as_they_are else np.clip(rows / 2, 10, MOST_CATEGORIES)
+        if count > most or (count == rows > 2 and 2 * rows > len(present)):
             fix = "--task regression" if not cells.texts else "another --target"
             raise InputError(
                 f"{source}: column {name} has {count:,} different values in {rows:,} rows "
@@ -173,7 +245,12 @@ def _categories(table: Table, cells: Cells, roles: Roles) -> Encoded:
                     f"{source}: column {name} holds both {twin!r} and {label!r}; "
                     f"spell them alike, or keep them apart with --categorical {name}"
                 )
-    return Column(cells.name, tuple(labels), _value_type(table, cells, labels)), index
+    column = Column(cells.name, tuple(labels), _value_type(table, cells, labels))
+    if present.all():
+        return column, index
+    places = np.full(len(present), np.nan)
+    places[present] = index
+    return column, places
 
 
 def _targets(

@@ -37,7 +37,7 @@ def load(
     split of a sweep that is being resumed, which it keeps.
     """
     builtin = is_builtin(problem)
-    patterns = _generate(problem, options) if builtin else read_patterns(problem, options)
+    patterns = generate_with(problem, options) if builtin else read_patterns(problem, options)
     if stored_part is not None and len(stored_part) == len(patterns.x):
         part, notes = stored_part, list[str]()
     else:
@@ -70,7 +70,8 @@ def load(
     return with_neutral_held_out_rows(dataset)
 
 
-def _generate(problem: str, options: DataOptions) -> Patterns:
+def generate_with(problem: str, options: DataOptions) -> Patterns:
+    """A built-in problem. Options that are for files are refused."""
     for field in fields(options):
         if field.name not in _BUILTIN_OPTIONS and getattr(options, field.name) != field.default:
             raise InputError(

@@ -17,11 +17,13 @@ from fastnn.data.cells import (
     read_labels,
 )
 from fastnn.data.dataset import Column, Dataset, class_indices, unit_spans
+from fastnn.data.dates import as_days
 from fastnn.data.encoding import to_units
 from fastnn.data.limits import check_size
 from fastnn.data.options import DEFAULT_OPTIONS, DataOptions
 from fastnn.data.problems import generate, is_builtin
 from fastnn.data.roles import match_columns, miscounted
+from fastnn.data.samples import Input
 from fastnn.data.sources import read_table
 from fastnn.data.table import Table, listing
 from fastnn.errors import InputError
@@ -56,6 +58,42 @@ def encode_rows(
     data: Any, inputs: tuple[Column, ...], options: DataOptions
 ) -> tuple[Floats, list[Unknown]]:
     """As `encode_inputs`, but an unknown category leaves all its column's units at 0."""
+    table = _matched_table(data, inputs, options)
+    check_size(table.name, table.rows, sum(column.n_units for column in inputs))
+    encoded, unknown = [], []
+    unusable = np.zeros(table.rows, bool)
+    for column in inputs:
+        cells, values, faults = _read_column(table, column)
+        _refuse_faults(cells, faults, options)
+        if column.categories:
+            for row in np.flatnonzero(~faults & (values < 0))[:1]:
+                unknown.append(Unknown(column, table.where(row), cells.shown(row)))
+        encoded.append((column, values))
+        unusable |= faults
+    units = to_units(encoded)
+    units[unusable] = np.nan
+    return units, unknown
+
+
+def read_new_values(
+    data: Any, inputs: tuple[Input, ...], options: DataOptions = DEFAULT_OPTIONS
+) -> Floats:
+    """New rows as `Samples.values`: NaN for a missing cell, and `UNKNOWN` for an unseen category.
+
+    With `drop_missing`, a cell that cannot be read counts as missing instead of being refused.
+    """
+    table = _matched_table(data, inputs, options)
+    rows = np.empty((table.rows, len(inputs)))
+    for place, column in enumerate(inputs):
+        cells, values, faults = _read_column(table, column)
+        rows[:, place] = values
+        if faults.any():
+            _refuse_faults(cells, faults & ~cells.gaps(column.categories), options)
+            rows[faults, place] = np.nan
+    return rows
+
+
+def _matched_table(data: Any, inputs: tuple[Column, ...], options: DataOptions) -> Table:
     names = [column.name for column in inputs]
     data = generate(data).x if is_builtin(data) else _as_rows(data, names)
     table = read_table(data, options, names, needs_targets=False)
@@ -63,28 +101,24 @@ def encode_rows(
     if not table.named and table.lines is None and len(table.columns) != len(names):
         raise miscounted(table, names)
     table = match_columns(table, names, names)
-    check_size(table.name, table.rows, sum(column.n_units for column in inputs))
-    unusable = np.zeros(table.rows, bool)
-    table = table.with_spellings(column.name for column in inputs if column.categories)
-    encoded, unknown = [], []
-    for column in inputs:
-        if column.categories:
-            cells = read_labels(column.name, [table])
-            faults = cells.unusable_labels(column.categories)
-            places = _category_indices(table, cells, column, ~faults)
-            for row in np.flatnonzero(~faults & (places < 0))[:1]:
-                unknown.append(Unknown(column, table.where(row), cells.shown(row)))
-            encoded.append((column, places))
-        else:
-            cells = read_cells(column.name, [table])
-            faults = cells.unusable_amounts()
-            encoded.append((column, cells.numbers))
-        if faults.any() and not options.drop_missing:
-            raise InputError(f"{cells.fault(int(faults.argmax()))}; correct it")
-        unusable |= faults
-    units = to_units(encoded)
-    units[unusable] = np.nan
-    return units, unknown
+    return table.with_spellings(column.name for column in inputs if column.categories)
+
+
+def _read_column(table: Table, column: Column) -> tuple[Cells, np.ndarray, RowMask]:
+    """The cells, each row's amount or category, and the rows that have neither."""
+    if column.categories:
+        cells = read_labels(column.name, [table])
+        faults = cells.gaps(column.categories)
+        return cells, _category_indices(table, cells, column, ~faults), faults
+    cells = read_cells(column.name, [table])
+    if isinstance(column, Input) and column.is_date:
+        cells = as_days(cells)
+    return cells, cells.numbers, cells.unusable_amounts()
+
+
+def _refuse_faults(cells: Cells, faults: RowMask, options: DataOptions) -> None:
+    if faults.any() and not options.drop_missing:
+        raise InputError(f"{cells.fault(int(faults.argmax()))}; correct it")
 
 
 def _as_rows(data: Any, names: list[str]) -> Any:
@@ -92,11 +126,11 @@ def _as_rows(data: Any, names: list[str]) -> Any:
     if hasattr(data, "to_frame") and set(names) <= set(data.index):
         data = data.to_dict()
     if isinstance(data, Mapping):
-        return {name: [value] if np.isscalar(value) else value for name, value in data.items()}
+        return {name: [value] if np.ndim(value) == 0 else value for name, value in data.items()}
     if isinstance(data, np.ndarray):
         is_flat = data.ndim == 1 and data.dtype.names is None
     else:
-        is_flat = isinstance(data, list | tuple) and all(map(np.isscalar, data))
+        is_flat = isinstance(data, list | tuple) and all(np.ndim(cell) == 0 for cell in data)
     return [data] if is_flat and len(names) > 1 else data
 
 

@@ -13,6 +13,7 @@ class Roles:
     targets: list[str]
     group: str | None
     categorical: frozenset[str]
+    weight: str | None = None
 
     @property
     def used(self) -> list[str]:
@@ -20,25 +21,34 @@ class Roles:
         return list(dict.fromkeys(self.inputs + self.targets + groups))
 
 
-def choose_roles(table: Table, options: DataOptions) -> Roles:
+def choose_roles(table: Table, options: DataOptions, weight: str | None = None) -> Roles:
     dropped = table.resolve(options.drop)
     targets = table.resolve(options.target) or [n for n in table.targets if n not in dropped]
     if not targets:
         choices = listing(list(table.columns)) if table.named else f"1 to {len(table.columns)}"
         raise InputError(f"name the column of {table.name} to predict with --target: {choices}")
-    groups = table.resolve([] if options.split_by is None else [str(options.split_by)])
-    if len(groups) > 1:
-        raise InputError(f"--split-by takes one column, not {listing(groups)}")
+    group = _one_column(table, "--split-by", options.split_by)
+    weight = _one_column(table, "--weight", weight)
     chosen = table.resolve(options.inputs)
     for option, names in (("--inputs", chosen), ("--drop", dropped)):
         for name in (name for name in targets if name in names):
             raise InputError(f"column {name!r} is both a target and in {option}; choose one")
-    excluded = {*targets, *dropped} if chosen else {*targets, *dropped, *groups}
+    if weight in targets or weight in chosen:
+        role = "a target" if weight in targets else "in --inputs"
+        raise InputError(f"column {weight!r} is both the weight and {role}; choose one")
+    excluded = {*targets, *dropped, weight, None if chosen else group}
     inputs = [name for name in chosen or table.input_names if name not in excluded]
     if not inputs:
         raise InputError(f"{table.name} has no column left to be an input; a network needs one")
     categorical = table.categorical.union(table.resolve(options.categorical))
-    return Roles(inputs, targets, next(iter(groups), None), categorical)
+    return Roles(inputs, targets, group, categorical, weight)
+
+
+def _one_column(table: Table, option: str, reference: str | None) -> str | None:
+    names = table.resolve([] if reference is None else [str(reference)])
+    if len(names) > 1:
+        raise InputError(f"{option} takes one column, not {listing(names)}")
+    return next(iter(names), None)
 
 
 def match_columns(table: Table, wanted: list[str], order: list[str]) -> Table:

@@ -25,15 +25,17 @@ def refuse_running_numbers(
     source: str, amounts: dict[str, Floats], targets: list[np.ndarray], n_inputs: int, task: Task
 ) -> None:
     """`amounts` are the inputs that are not categories. `targets` hold amounts or class indices."""
-    for name, values in amounts.items():
-        if not is_whole(values):
+    for name, cells in amounts.items():
+        present = ~np.isnan(cells)
+        values = cells[present]
+        if 2 * len(values) <= len(cells) or not is_whole(values):
             continue
         distinct = np.unique(values)
         counts_rows, is_unique = _counts_rows(distinct, len(values)), len(distinct) == len(values)
         is_id = _ID_NAME.fullmatch(name) and (counts_rows or is_unique)
         if is_id or (counts_rows and _COUNTER_NAME.fullmatch(name)):
             fault = "numbers the rows, like an ID"
-        elif counts_rows and n_inputs > 1 and _sorts_a_target(values, targets, task):
+        elif counts_rows and n_inputs > 1 and _sorts_a_target(cells, targets, task):
             fault = "numbers the rows in the order of the target, like an ID, and gives it away"
         else:
             continue
@@ -56,7 +58,7 @@ def _counts_rows(distinct: Floats, rows: int) -> bool:
 
 
 def _sorts_a_target(values: Floats, targets: list[np.ndarray], task: Task) -> bool:
-    order = np.argsort(values, kind="stable")
+    order = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
     return any(_was_sorted(target[order], task) for target in targets)
 
 

@@ -30,12 +30,16 @@ _FOREIGN_SUFFIXES = {
 }
 
 
-def read_patterns(problem: Any, options: DataOptions) -> Patterns:
+def read_main_table(problem: Any, options: DataOptions, also_named: Collection[str] = ()) -> Table:
     is_bare_name = isinstance(problem, str) and problem.replace(":", "").isalnum()
     if is_bare_name and not os.path.exists(problem):
         raise InputError(f"{unknown('problem', problem, PROBLEMS)}, or give a data file")
-    names = [*options.target, *options.inputs, *options.drop]
-    main = read_table(problem, options, names, needs_targets=True)
+    names = [*options.target, *options.inputs, *options.drop, *also_named]
+    return read_table(problem, options, names, needs_targets=True)
+
+
+def read_patterns(problem: Any, options: DataOptions) -> Patterns:
+    main = read_main_table(problem, options)
     roles = choose_roles(main, options)
     tables, parts = [main], [Part.TRAIN]
     for part, source in ((Part.VALIDATION, options.validation), (Part.TEST, options.test)):
