@@ -32,7 +32,7 @@ TrialNumbers = Sequence[int] | NDArray[np.integer]
 
 
 class SweepData:
-    """FinishedSweep, running or cut short. Of each configuration, the first `done` trials are in."""
+    """Finished, running or cut short. Of each configuration, the first `done` trials are in."""
 
     def __init__(self, stores: list[Stored], path: Path | None = None, plugin: Any = ()) -> None:
         self._stores = stores
