@@ -10,6 +10,7 @@ import struct
 import zlib
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from fastnn.engine.batch import Work
 from fastnn.store.files import Disk
 
 TrialRows = NDArray[np.void]
-"""For each trial: its `config`, its `trial` and its values."""
+"""For each trial: its `config`, its `trial`, its values and, if asked for, its `weights`."""
 
 _HEAD = struct.Struct("<16sQQ")
 """A block's key, rows and bytes. The bytes follow, and then the CRC-32 of it all."""
@@ -84,25 +85,56 @@ class Log:
             offset += size + _CRC.size
 
 
-def row_type(works: Sequence[Work]) -> np.dtype[Any]:
-    types = {"config": np.int64, "trial": np.int64} | works[0].batch.value_types
+def row_type(work: Work, weights: bool) -> np.dtype[Any]:
+    batch = work.batch
+    types = {"config": np.int64, "trial": np.int64} | batch.value_types
+    if weights:
+        types["weights"] = (batch.dtype, (batch.network.n_weights,))
     return np.dtype(list(types.items())).newbyteorder("<")
 
 
 def rows_of(block: Results, dtype: np.dtype[Any]) -> TrialRows:
     rows = np.empty(len(block), dtype)
-    for name, values in (block.values | {"config": block.config, "trial": block.trial}).items():
-        rows[name] = values
+    for name in dtype.names or ():
+        rows[name] = block.values[name] if name in block.values else getattr(block, name)
     return rows
 
 
-def key_of(works: Sequence[Work]) -> bytes:
-    """Covers all that a study may vary from one run of the engine to the next."""
-    digest = hashlib.sha256(str(row_type(works)).encode())
-    for work in works:
+def key_of(works: Sequence[Work], weights: bool) -> bytes:
+    """Covers all that a study may vary from one run of the engine to the next, its data too."""
+    patterns = {id(work.batch.patterns): work.batch.patterns for work in works}
+    digests = {number: digest_of(parts) for number, parts in patterns.items()}
+
+    def about(work: Work) -> object:
         batch = work.batch
-        about = batch.rule.name, batch.choices, str(batch.network), batch.stopping, batch.seed
-        digest.update(repr((about, list(batch.numbers))).encode())
-        for array in (work.member, work.first, work.count, batch.configs, *batch.numbers.values()):
-            digest.update(np.ascontiguousarray(array).data)
+        named = {"rule": batch.rule.name, "update": None, "patterns": digests[id(batch.patterns)]}
+        return _public_fields(batch) | named, work.member, work.first, work.count
+
+    return digest_of([weights, *map(about, works)])
+
+
+def digest_of(value: object) -> bytes:
+    """Of arrays and plain values, nested in any way in tuples, lists, dicts and dataclasses."""
+    digest = hashlib.sha256()
+
+    def feed(part: object) -> None:
+        if is_dataclass(part):
+            part = _public_fields(part)
+        if isinstance(part, dict):
+            part = list(part.items())
+        if isinstance(part, np.ndarray):
+            digest.update(f"{part.dtype}{part.shape}".encode())
+            digest.update(np.ascontiguousarray(part).data)
+        elif isinstance(part, tuple | list):
+            digest.update(f"[{len(part)}]".encode())
+            for item in part:
+                feed(item)
+        else:
+            digest.update(f"{part!r},".encode())
+
+    feed(value)
     return digest.digest()[:16]
+
+
+def _public_fields(record: Any) -> dict[str, Any]:
+    return {f.name: getattr(record, f.name) for f in fields(record) if not f.name.startswith("_")}

@@ -1,13 +1,19 @@
-"""Running a study, such as a map or a tuning, so that it can be resumed.
+"""Running a study, such as a map, a tuning or a fit, so that it can be resumed.
 
 A study is a program that asks for trials and reads their numbers. Its settings fix what it asks
 for, so resuming it is running it again, with the log answering until it runs out.
 """
 
+from bisect import bisect
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from itertools import accumulate
 from pathlib import Path
 
+import numpy as np
+
+from fastnn.array_types import Floats
 from fastnn.engine import Results
 from fastnn.engine.batch import Work
 from fastnn.errors import DiskFull, FastnnError
@@ -107,20 +113,26 @@ class Study:
 
     def run(
         self, runner: Runner, works: Sequence[Work], take: Callable[[TrialRows], None],
-        warn: Callable[[str], None] | None = None,
+        warn: Callable[[str], None] | None = None, weights: bool = False,
     ) -> None:  # fmt: skip
         """Hand every trial of `works` to `take`, in order: first from the log, then as it ends.
 
         If the log can take no more, the study stops. One whose answer is of use without a file
-        gives `warn`, which is told so, and goes on.
+        gives `warn`, which is told so, and goes on. `weights` adds the final weights to the rows.
         """
-        dtype, key, skipped = row_type(works), key_of(works) if self._log else b"", 0
-        for rows in self._log.replay(key, dtype, sum(map(len, works))) if self._log else ():
-            take(rows)
-            skipped += len(rows)
+        key, done = key_of(works, weights) if self._log else b"", 0
+        for work in works:
+            dtype = row_type(work, weights)
+            for rows in self._log.replay(key, dtype, len(work)) if self._log else ():
+                take(rows)
+                done += len(rows)
+        ends = list(accumulate(map(len, works)))
 
         def keep(block: Results) -> None:
-            rows = rows_of(block, dtype)
+            nonlocal done
+            # No block holds the trials of two works, whose networks may differ.
+            rows = rows_of(block, row_type(works[bisect(ends, done)], weights))
+            done += len(rows)
             try:
                 if self._log:
                     self._log.append(key, rows)
@@ -131,7 +143,20 @@ class Study:
                 self._log = None
             take(rows)
 
-        runner.drain(after(works, skipped), keep)
+        runner.drain(after(works, done), keep)
+
+    def weights(self, runner: Runner, works: Sequence[Work]) -> list[Floats]:
+        """Each work's final weights, with a row for each trial."""
+        blocks: deque[TrialRows] = deque()
+        self.run(runner, works, blocks.append, weights=True)
+        tables = [np.empty((len(work), work.batch.network.n_weights)) for work in works]
+        for table in tables:
+            filled = 0
+            while filled < len(table):
+                rows = blocks.popleft()["weights"]
+                table[filled : filled + len(rows)] = rows
+                filled += len(rows)
+        return tables
 
     @contextmanager
     def writing(self, path: Path) -> Iterator[Path]:
