@@ -2,6 +2,9 @@
 
 import fastnn
 
+model = fastnn.fit("lab.csv", target="yield")
+model.predict("new.csv", interval=0.9)
+
 result = fastnn.sweep("xor", rule=["bp", "cg"], trials=10_000, output="xor.h5")
 print(result)
 fastnn.open("xor.h5").table()
@@ -17,10 +20,12 @@ if TYPE_CHECKING:
     from fastnn.api import Sweep as Sweep
     from fastnn.api import open as open
     from fastnn.api import sweep as sweep
+    from fastnn.fitting.model import FittedModel as FittedModel
 
 # Each name's module is imported on first use, so that `fastnn --help` loads none of them.
 _EXPORTS = {
     "sweep": "fastnn.api",
+    "FittedModel": "fastnn.fitting.model",
     "open": "fastnn.api",
     "Sweep": "fastnn.api",
     "Trajectory": "fastnn.store",
@@ -30,7 +35,7 @@ _EXPORTS = {
     "map": "fastnn.studies.map.making",
     "open_map": "fastnn.studies.map.file",
     "Network": "fastnn.network",
-    "summarize": "fastnn.analysis.summary",
+    "summarize": "fastnn.api",
     "compare": "fastnn.analysis.comparison",
     "inspect": "fastnn.analysis.inspection",
     "plot": "fastnn.plots.figures",

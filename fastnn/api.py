@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,17 +16,26 @@ from fastnn.data.options import SPLIT_OPTIONS
 from fastnn.engine import Execution
 from fastnn.errors import InputError, unknown
 from fastnn.experiment import Experiment, SweepOptions, prepare
-from fastnn.experiment.options import DATA_SETTINGS, EXECUTION_SETTINGS, SETTINGS, SWEEP_SETTINGS
+from fastnn.experiment.options import (
+    DATA_SETTINGS,
+    EXECUTION_SETTINGS,
+    SETTINGS,
+    SWEEP_SETTINGS,
+    Setting,
+)
 from fastnn.experiment.rule_specs import RuleGrid
 from fastnn.experiment.running import Runner, remaining
 from fastnn.experiment.starts import starts_files
 from fastnn.experiment.toml import is_experiment_file, read_experiment
+from fastnn.fitting.file import is_model_file
+from fastnn.fitting.model import FittedModel
 from fastnn.outputs import output_path, user_path
 from fastnn.progress import ProgressBar, describe, is_watched
 from fastnn.store.header import Header
 from fastnn.store.stored import InMemory
 
 _TUNING = ("width", "block")
+_KEYWORDS = SETTINGS | dict.fromkeys(_TUNING, Setting(int, None, ""))
 
 
 class Sweep(store.SweepData):
@@ -39,17 +48,29 @@ class Sweep(store.SweepData):
         return self.summary()._repr_html_()
 
     def summary(self) -> Any:
-        from fastnn.analysis.summary import summarize
-
         return summarize(self)
 
 
-def open(path: str | os.PathLike[str], plugin: Any = ()) -> Sweep:
-    """Read a sweep file lazily, whether the sweep is finished, running or was cut short.
+def open(path: str | os.PathLike[str], plugin: Any = ()) -> Sweep | FittedModel:
+    """Read a model file or, lazily, a sweep file, whether finished, running or cut short.
 
-    `plugin` gives its plug-in rules, as files or objects. Only replaying a trial needs them.
+    `plugin` gives a sweep's plug-in rules, as files or objects. Only replaying a trial needs them.
     """
-    return Sweep.open(path, plugin)
+    return FittedModel.open(path) if is_model_file(path) else Sweep.open(path, plugin)
+
+
+def summarize(subject: store.SweepData | FittedModel, top: int | None = None) -> Any:
+    """A model's scores, or a sweep's table with statistics that count the failures.
+
+    `top` keeps a sweep's best so many configurations. The tables of a large grid default to 20.
+    """
+    if not isinstance(subject, FittedModel):
+        from fastnn.analysis.summary import Summary
+
+        return Summary(subject, top)
+    if top is not None:
+        raise InputError("--top is for a sweep's configurations; leave it out for a model")
+    return subject.summary()
 
 
 def sweep(problem: Any, y: Any = None, **settings: Any) -> Sweep:
@@ -66,18 +87,17 @@ def sweep(problem: Any, y: Any = None, **settings: Any) -> Sweep:
     return job.run(show=is_watched())
 
 
-sweep.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-    [
-        *list(inspect.signature(sweep).parameters.values())[:2],
-        *(
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
-            for name, default in (
-                {name: setting.default for name, setting in SETTINGS.items()}
-                | dict.fromkeys(_TUNING)
-            ).items()
-        ),
-    ]
-)
+def spell_out(function: Any, settings: Mapping[str, Setting]) -> None:
+    """Show `help` and notebooks each keyword, in place of the function's last, `**settings`."""
+    keywords = (
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=setting.default)
+        for name, setting in settings.items()
+    )
+    own = list(inspect.signature(function).parameters.values())[:-1]
+    function.__signature__ = inspect.Signature([*own, *keywords])
+
+
+spell_out(sweep, _KEYWORDS)
 
 
 @dataclass(frozen=True)
@@ -116,17 +136,22 @@ class Plan:
         return Sweep.open(self.output, experiment.plugins)
 
 
+def checked_settings(settings: dict[str, Any], legal: Mapping[str, Setting]) -> dict[str, Any]:
+    """Those that are not `None`."""
+    for name in settings.keys() - legal.keys():
+        raise unknown("option", name, legal)
+    given = {name: value for name, value in settings.items() if value is not None}
+    for name, value in given.items():
+        if legal[name].kind is bool and value not in (True, False):
+            raise InputError(f"{name} must be True or False, not {value!r}")
+    return given
+
+
 def gather(
     problem: Any, settings: dict[str, Any], is_sweep: bool = True
 ) -> tuple[Any, dict[str, Any]]:
     """The problem, and the settings that are not `None`, over those of any experiment file."""
-    for name in settings.keys() - {*SETTINGS, *_TUNING}:
-        raise unknown("option", name, [*SETTINGS, *_TUNING])
-    given = {name: value for name, value in settings.items() if value is not None}
-    for name, value in given.items():
-        is_flag = name in SETTINGS and SETTINGS[name].kind is bool
-        if is_flag and value not in (True, False):
-            raise InputError(f"{name} must be True or False, not {value!r}")
+    given = checked_settings(settings, _KEYWORDS)
     if not is_experiment_file(problem):
         return problem, given
     from_file = read_experiment(user_path(problem))
@@ -135,7 +160,7 @@ def gather(
     if not is_sweep or given.get("resume") or given.get("overwrite"):
         from_file |= {"resume": False, "overwrite": False}
     given = from_file | given
-    _output(given, [problem])
+    output_of(given, [problem])
     return given.pop("problem"), given
 
 
@@ -158,7 +183,7 @@ def plan(
     init = given.get("init", ())
     starts = given.pop("init") if hasattr(init, "shape") and np.ndim(init) != 1 else None
     data, options = DataOptions(**chosen(DATA_SETTINGS)), SweepOptions(**chosen(SWEEP_SETTINGS))
-    output = _output(given, [problem, data.validation, data.test, *options.plugin, *options.init])
+    output = output_of(given, [problem, data.validation, data.test, *options.plugin, *options.init])
     source = _source(problem, data, options)
     part = _stored_part(output, source) if output and given.get("resume") else None
     return Plan(
@@ -182,7 +207,7 @@ def _stored_part(output: Path, source: dict[str, Any]) -> Any:
     return None
 
 
-def _output(given: dict[str, Any], inputs: list[Any]) -> Path | None:
+def output_of(given: dict[str, Any], inputs: list[Any]) -> Path | None:
     if given.get("resume") and given.get("overwrite"):
         raise InputError("--resume keeps the output and --overwrite replaces it; choose one")
     if "output" not in given:

@@ -87,11 +87,11 @@ def describe(header: Header) -> str:
     lines = {
         "data": str(data),
         "split": "\n         ".join(map(worded, data.split_notes)),
-        "inputs": f"{_listed([c.name for c in data.inputs])}; scaling {data.input_scaling.kind}",
-        "targets": f"{_listed([c.name for c in data.targets])}; scaling {data.target_scaling.kind}",
-        "network": f"{_listed(header.networks)}; {hidden}{network.output_activation} output; "
-        f"slope {_listed(columns['slope'])}; init {_listed(columns['init'])}",
-        "rules": _listed(columns["rule_spec"], "\n         "),
+        "inputs": f"{listed([c.name for c in data.inputs])}; scaling {data.input_scaling.kind}",
+        "targets": f"{listed([c.name for c in data.targets])}; scaling {data.target_scaling.kind}",
+        "network": f"{listed(header.networks)}; {hidden}{network.output_activation} output; "
+        f"slope {listed(columns['slope'])}; init {listed(columns['init'])}",
+        "rules": listed(columns["rule_spec"], "\n         "),
         "stop": stopping_text(vars(options), columns.get("patience", ())),
         "trials": f"{header.trials:,} from {starts}, in {options.dtype}"
         + (f", for each of {header.n_configs:,} configurations" if header.n_configs > 1 else ""),
@@ -101,7 +101,7 @@ def describe(header: Header) -> str:
     return "\n".join(f"{name:<9}{text}" for name, text in lines.items() if text)
 
 
-def _listed(values: Any, separator: str = ", ") -> str:
+def listed(values: Any, separator: str = ", ") -> str:
     distinct = list(dict.fromkeys(values))
     shown = [f"{v:g}" if isinstance(v, float) else str(v) for v in distinct[:_MOST_LISTED]]
     shown = [text if text.isprintable() else repr(text) for text in shown]

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_SWITCHES = {"drop_missing", "overwrite", "quiet", "resume", "scores"}
+_SWITCHES = {"balanced", "drop_missing", "keep_rows", "overwrite", "quiet", "resume", "scores"}
 # The words that messages give as values. Any other word after a flag is part of the sentence.
 _WORDS = (
     "classification|comma|cp1252|cpu|cuda|epochs|error|float32|float64|given|linear|logistic|"

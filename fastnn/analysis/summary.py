@@ -103,11 +103,3 @@ def _plain(values: NDArray[Any]) -> list[Any]:
     plain = values.astype(object)
     plain[values != values] = None
     return plain.tolist()
-
-
-def summarize(sweep: SweepData, top: int | None = None) -> Summary:
-    """The paper's table, statistics that count the failures, and for a fit its errors.
-
-    `top` keeps the best so many configurations. The tables of a large grid default to 20.
-    """
-    return Summary(sweep, top)

@@ -1,14 +1,14 @@
 """Arguments and options that several commands share."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
 import click
 
-from fastnn.experiment.options import SETTINGS
+from fastnn.experiment.options import SETTINGS, Setting
 from fastnn.outputs import checked_output, output_path, whole_file
 from fastnn.wording import flag
 
@@ -60,19 +60,20 @@ def announce(output: object) -> None:
     click.echo(f"wrote {output}", err=True)
 
 
-def setting_options(names: Iterable[str]) -> Callable[[Any], Any]:
-    """Options for some of a sweep's settings. One that the user leaves out arrives as `None`."""
+def setting_options(
+    names: Iterable[str], settings: Mapping[str, Setting] = SETTINGS
+) -> Callable[[Any], Any]:
+    """Options for some of the `settings`. One that the user leaves out arrives as `None`."""
 
     def decorate(function: Any) -> Any:
         for name in reversed(list(names)):
-            function = _option(name)(function)
+            function = _option(name, settings[name])(function)
         return function
 
     return decorate
 
 
-def _option(name: str) -> Callable[[Any], Any]:
-    setting = SETTINGS[name]
+def _option(name: str, setting: Setting) -> Callable[[Any], Any]:
     text = setting.help
     if setting.kind is tuple:
         text += " Repeatable."

@@ -24,5 +24,5 @@ def command(file: Path, first: str | None, second: str | None, form: str) -> Non
       fastnn compare xor.h5 0 2
       fastnn compare xor.h5 hinf cg:beta=0.4 --format json
     """
-    comparison = fastnn.compare(fastnn.open(file), first, second)
+    comparison = fastnn.compare(fastnn.Sweep.open(file), first, second)
     click.echo(comparison if form == "table" else json.dumps(comparison.to_dict(), indent=2))

@@ -61,7 +61,7 @@ def command(
     """
     from fastnn.store.export import write_trajectories, write_trials
 
-    sweep = fastnn.open(file, plugin)
+    sweep = fastnn.Sweep.open(file, plugin)
     if form == "onnx" or (form is None and output and output.suffix.lower() == ".onnx"):
         if weights or every is not None:
             raise InputError("--weights and --every are for CSV; leave them out with onnx")

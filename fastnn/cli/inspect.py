@@ -59,7 +59,7 @@ def command(
         from fastnn.plots.style import picture_path
 
         picture_path(output, overwrite)
-    inspection = fastnn.inspect(fastnn.open(file, plugin), trial, config)
+    inspection = fastnn.inspect(fastnn.Sweep.open(file, plugin), trial, config)
     click.echo(inspection)
     if output is not None and is_html(output):
         from fastnn.plots.report import trial_blocks

@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from fastnn.cli.common import Count, csv_output, output_options, setting_options, sweep_file
-from fastnn.models import model
-from fastnn.models.extrapolation import Extrapolation, mark_name
+from fastnn.data.marks import Extrapolation, mark_name
+from fastnn.fitting.reading import READING
+from fastnn.models import Model, model
 
 _NUMBER = re.compile(r"([-+]?\d+(\.\d+)?)?")
 
@@ -18,27 +19,33 @@ _NUMBER = re.compile(r"([-+]?\d+(\.\d+)?)?")
 @sweep_file
 @click.argument("data")
 @output_options("Default: standard output.")
-@click.option("--best", type=Count(), help="Average the best N trials. Default: 1.")
+@click.option(
+    "--interval",
+    type=float,
+    metavar="SHARE",
+    help="Add bounds that hold this share of the true values, such as 0.9. For a model.",
+)
+@click.option("--best", type=Count(), help="Average a sweep's best N trials. Default: 1.")
 @click.option("--trial", type=Count(), help="Use this trial in place of the best.")
 @click.option("--config", help="Choose within this configuration, by number or label.")
 @click.option(
     "--scores", is_flag=True, help="Add each class's output; softmax's are probabilities."
 )
 @click.option("--drop-missing", is_flag=True, help="Leave an unusable row's answers empty.")
-@setting_options(["header", "decimal", "encoding"])
+@setting_options([name for name in READING if name != "drop_missing"])
 @click.option("-q", "--quiet", is_flag=True, help="Do not say which trials were used.")
 def command(
     file: Path, data: str, output: Path | None, best: int | None, trial: int | None,
     config: str | None, overwrite: bool, quiet: bool, **options: Any,
 ) -> None:  # fmt: skip
-    """Apply a sweep's best network to the rows of DATA, and write the answers as CSV.
+    """Apply a model, or a sweep's best network, to the rows of DATA, and write the answers as CSV.
 
-    Columns are matched by name. The best trial has the lowest validation error or, with no
+    Columns are matched by name. A sweep's best trial has the lowest validation error or, with no
     validation rows, the lowest training error.
 
     \b
     Examples:
-      fastnn predict lab.h5 new.csv
+      fastnn predict model.h5 new.csv --interval 0.9
       fastnn predict lab.h5 new.csv --best 10 -o answers.csv
     """
     from fastnn.store.export import write_frames
@@ -47,15 +54,15 @@ def command(
     with warnings.catch_warnings(record=True, action="always", category=Extrapolation) as caught:
         answers = chosen.predict(data, **options)
     unanswered = int((answers.iloc[:, 0].isna() | (answers.iloc[:, 0] == "")).sum())
-    for column in chosen.dataset.targets:
+    for column in chosen.targets:
         # The writer guards categories against being read as formulas. A class such as -1 is none.
         if column.value_type == "text" and not all(map(_NUMBER.fullmatch, column.categories)):
             answers[column.name] = answers[column.name].astype("category")
-    if (marks := mark_name(chosen.dataset)) in answers:
+    if (marks := mark_name(chosen.targets)) in answers:
         answers[marks] = answers[marks].astype("category")
     with csv_output(output, overwrite, file, data) as text:
         write_frames(text, [answers])
-    if not quiet:
+    if isinstance(chosen, Model) and not quiet:
         click.echo(f"used {chosen}", err=True)
     for warning in caught or ():
         click.echo(f"Warning: {warning.message}", err=True)

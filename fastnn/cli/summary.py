@@ -7,6 +7,7 @@ import click
 
 import fastnn
 from fastnn.cli.common import Count, sweep_file
+from fastnn.errors import InputError
 
 
 @click.command("summary")
@@ -24,7 +25,7 @@ from fastnn.cli.common import Count, sweep_file
     help="Keep the best N configurations. Default: all, but 20 in a table of over 100.",
 )
 def command(file: Path, form: str, top: int | None) -> None:
-    """Print the statistics of a sweep, finished or not.
+    """Print the statistics of a sweep, finished or not, or a model's scores.
 
     \b
     Examples:
@@ -32,11 +33,13 @@ def command(file: Path, form: str, top: int | None) -> None:
       fastnn summary xor.h5 --format json
       fastnn summary xor.h5 --format toml > again.toml
     """
-    sweep = fastnn.open(file)
+    found = fastnn.open(file)
     if form == "toml":
-        click.echo(sweep.to_toml(), nl=False)
+        if not isinstance(found, fastnn.Sweep):
+            raise InputError(f"--format toml repeats a sweep, and {file} is a model")
+        click.echo(found.to_toml(), nl=False)
         return
-    summary = fastnn.summarize(sweep, top)
+    summary = fastnn.summarize(found, top)
     if form == "table":
         click.echo(summary)
     else:

@@ -138,7 +138,7 @@ class Setting:
     help: str
 
 
-def _settings(options: type) -> dict[str, Setting]:
+def settings_of(options: type) -> dict[str, Setting]:
     kinds: dict[Any, type] = {object: str, str | None: str, int | None: int, tuple[str, ...]: tuple}
     kinds |= {kind: kind for kind in (str, int, bool)}
     return {
@@ -147,8 +147,8 @@ def _settings(options: type) -> dict[str, Setting]:
     }
 
 
-SWEEP_SETTINGS = _settings(SweepOptions)
-DATA_SETTINGS = _settings(DataOptions)
+SWEEP_SETTINGS = settings_of(SweepOptions)
+DATA_SETTINGS = settings_of(DataOptions)
 EXECUTION_SETTINGS = {
     "threads": Setting(int, None, "Threads to run on. Default: every processor."),
     "device": Setting(str, "cpu", "cpu or cuda."),

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from fastnn.array_types import Floats
 from fastnn.data import Column
 from fastnn.errors import FastnnError, InputError, unknown
-from fastnn.models.prediction import Members, Model, model
+from fastnn.models.prediction import Members, Model, sweep_model
 from fastnn.outputs import checked_output, whole_file
 from fastnn.store import SweepData
 from fastnn.store.sweep import Config
@@ -40,7 +40,7 @@ def export(
         raise unknown("--dtype", dtype, DTYPES)
     source = sweep.path if isinstance(sweep, SweepData) else sweep
     output = checked_output(path, overwrite, [source], "ONNX")
-    chosen = model(sweep, config=config, trial=trial, best=best)
+    chosen = sweep_model(sweep, config=config, trial=trial, best=best)
     size = sum(group.weights.size for group in chosen.groups) * np.dtype(dtype).itemsize
     if size > MAX_BYTES:
         raise InputError(

@@ -9,12 +9,16 @@ import numpy as np
 
 from fastnn.analysis.document import one_line
 from fastnn.array_types import Floats
-from fastnn.data import DataOptions, Dataset, decode_outputs
+from fastnn.data import Column, Dataset, decode_outputs
 from fastnn.data.coverage import Coverage
+from fastnn.data.marks import mark_name
 from fastnn.data.new_rows import encode_rows
-from fastnn.errors import InputError, unknown
+from fastnn.errors import InputError
+from fastnn.fitting.file import is_model_file
+from fastnn.fitting.model import FittedModel
+from fastnn.fitting.reading import reading_options
 from fastnn.models.choice import choose
-from fastnn.models.extrapolation import mark_name, survey
+from fastnn.models.extrapolation import survey
 from fastnn.network import Network
 from fastnn.network.arrays import forward
 from fastnn.store import SweepData
@@ -23,8 +27,7 @@ from fastnn.store.sweep import Config
 if TYPE_CHECKING:
     import pandas as pd
 
-READING = ("drop_missing", "header", "decimal", "encoding")
-"""The options for data that still apply to new rows."""
+Source = SweepData | FittedModel | str | os.PathLike[str]
 _VALUES_AT_ONCE = 1 << 22
 
 
@@ -50,6 +53,10 @@ class Model:
 
     def __repr__(self) -> str:
         return self.description
+
+    @property
+    def targets(self) -> tuple[Column, ...]:
+        return self.dataset.targets
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -80,41 +87,58 @@ class Model:
         import pandas as pd
 
         dataset = self.dataset
-        for name in reading.keys() - set(READING):
-            raise unknown("option", name, ("config", "trial", "best", "scores", *READING))
+        if reading.pop("interval", None) is not None:
+            raise InputError("--interval needs a model from `fastnn fit`, and this is a sweep")
+        options = reading_options(reading, ("config", "trial", "best", "scores"))
         if scores and dataset.task != "classification":
             raise InputError(
                 "--scores is for classes, and this sweep is a regression; leave it out"
             )
-        options = DataOptions(**{k: v for k, v in reading.items() if v is not None})
         with np.errstate(over="ignore", invalid="ignore"):
             units, unknown_categories = encode_rows(data, dataset.inputs, options)
             x = dataset.input_scaling.apply(units)
-            marks = survey(x, unknown_categories, dataset, self.coverage)
+            marks = survey(x, unknown_categories, dataset, self.coverage).marks()
             outputs = self.outputs(x)
             answers = pd.DataFrame(decode_outputs(outputs, dataset))
         if scores:
             names = [f"score {name}" for column in dataset.targets for name in column.unit_names]
             answers[names] = outputs
         if marks is not None:
-            answers[mark_name(dataset)] = marks
+            answers[mark_name(dataset.targets)] = marks
         if isinstance(data, pd.DataFrame) and len(data) == len(answers):
             answers.index = data.index
         return answers
 
 
 def model(
+    sweep: Source,
+    *,
+    config: Config | None = None,
+    trial: int | None = None,
+    best: int | None = None,
+) -> Model | FittedModel:
+    """The trial with the lowest validation error, a named `trial`, or the mean of the `best` few.
+
+    Without validation rows, the training error decides. `config` narrows the choice to one
+    configuration. A model from `fastnn.fit`, or its file, leaves nothing to choose.
+    """
+    if isinstance(sweep, str | os.PathLike) and is_model_file(sweep):
+        sweep = FittedModel.open(sweep)
+    if not isinstance(sweep, FittedModel):
+        return sweep_model(sweep, config=config, trial=trial, best=best)
+    for name, given in {"config": config, "trial": trial, "best": best}.items():
+        if given is not None:
+            raise InputError(f"--{name} chooses among a sweep's trials; leave it out for a model")
+    return sweep
+
+
+def sweep_model(
     sweep: SweepData | str | os.PathLike[str],
     *,
     config: Config | None = None,
     trial: int | None = None,
     best: int | None = None,
 ) -> Model:
-    """The trial with the lowest validation error, a named `trial`, or the mean of the `best` few.
-
-    Without validation rows, the training error decides. `config` narrows the choice to one
-    configuration.
-    """
     sweep = sweep if isinstance(sweep, SweepData) else SweepData.open(sweep)
     choice = choose(sweep, config, trial, best)
     by_config: dict[int, list[int]] = {}
@@ -142,20 +166,22 @@ def model(
 
 
 def predict(
-    sweep: SweepData | str | os.PathLike[str],
+    sweep: Source,
     data: Any,
     *,
     config: Config | None = None,
     trial: int | None = None,
     best: int | None = None,
     scores: bool = False,
+    interval: float | None = None,
     **reading: Any,
 ) -> "pd.DataFrame":
-    """Apply a sweep's best network to new rows, in the user's units and class names.
+    """Apply a model, or a sweep's best network, to new rows, in the user's units and class names.
 
-    `model` explains the choice of trials, and `Model.predict` the other keywords.
+    `model` explains the choice of trials, and `FittedModel.predict` the other keywords.
 
+        fastnn.predict("model.h5", "new.csv", interval=0.9)
         fastnn.predict("lab.h5", "new.csv", best=10)
     """
     chosen = model(sweep, config=config, trial=trial, best=best)
-    return chosen.predict(data, scores=scores, **reading)
+    return chosen.predict(data, scores=scores, interval=interval, **reading)

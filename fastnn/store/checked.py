@@ -29,7 +29,7 @@ Extents = NDArray[np.void]
 
 
 class Checked(Stored):
-    remedy = "restore it from a copy, or run the sweep again with --overwrite"
+    remedy = "restore it from a copy, or make it again with --overwrite"
 
     def __init__(self, header: Header, path: Path) -> None:
         super().__init__(header)

@@ -22,6 +22,7 @@ _FAULTS = {
     "split": "the data's split differs (--split, --split-by, --split-order, --split-seed)",
     "inputs": "the values of the data's inputs differ",
     "targets": "the values of the data's targets differ",
+    "weights": "the rows' weights differ (--weight, --balanced)",
     "starts": "the initial weights given to --init differ",
 }
 _GRID_COLUMNS = {

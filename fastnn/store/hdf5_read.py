@@ -33,7 +33,7 @@ class FinishedSweep(Checked):
 
     def __init__(self, path: Path) -> None:
         self._disk = Disk(path)
-        with _hdf5(self._disk) as file:
+        with reading(self._disk) as file:
             super().__init__(_header(file, path), path)
             self.seconds = _small(file, "cpu_seconds")
         self.done[:] = self.header.trials
@@ -44,13 +44,13 @@ class FinishedSweep(Checked):
 
     @cached_property
     def _page_crcs(self) -> NDArray[np.uint32]:
-        with _hdf5(self._disk) as file:
+        with reading(self._disk) as file:
             return _small(file, "integrity/page_crc32")
 
     def extents(self, name: str) -> Extents:
         if name not in self._extents:
             array = self.layout.arrays[name]
-            with _hdf5(self._disk) as file:
+            with reading(self._disk) as file:
                 rows = len(file[name]) if array.is_ragged else array.rows
                 extents = np.zeros(-(-rows // array.page_rows), EXTENT)
                 extents["start"] = np.arange(0, rows, array.page_rows)
@@ -63,7 +63,7 @@ class FinishedSweep(Checked):
         array = self.layout.arrays[name]
         start, stop = int(extents["start"][0]), int(extents["stop"][-1])
         rows = array.empty(stop - start)
-        with _hdf5(self._disk) as file:
+        with reading(self._disk) as file:
             dataset = file[name]
             if dataset.ndim == rows.ndim:
                 dataset.read_direct(rows, np.s_[start:stop])
@@ -84,12 +84,13 @@ class FinishedSweep(Checked):
 
 
 def read_header(disk: Disk) -> Header:
-    with _hdf5(disk) as file:
+    with reading(disk) as file:
         return _header(file, disk.path)
 
 
 @contextmanager
-def _hdf5(disk: Disk) -> Iterator[h5py.File]:
+def reading(disk: Disk) -> Iterator[h5py.File]:
+    """Whatever goes wrong inside becomes one message about the file."""
     try:
         with h5py.File(Cursor(disk), "r") as file:
             yield file
@@ -98,8 +99,8 @@ def _hdf5(disk: Disk) -> Iterator[h5py.File]:
     except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
         if _is_another_format(disk):
             raise InputError(
-                f"{disk.path} is not an HDF5 file, so not a fastnn sweep; "
-                "give the file that a sweep wrote"
+                f"{disk.path} is not an HDF5 file, so not a fastnn sweep or model; "
+                "give the file that a sweep or a fit wrote"
             ) from None
         raise DamagedFile(f"{disk.path} {_diagnosis(disk, error)}") from None
 
@@ -134,6 +135,11 @@ def _description(file: h5py.File, path: Path) -> dict[str, Any]:
         raise InputError(
             f"{path} is an HDF5 file from another program, not a fastnn sweep; "
             "give the file that a sweep wrote"
+        )
+    if "model" in names:
+        raise InputError(
+            f"{path} is a model from `fastnn fit`, and this needs a sweep; a model serves "
+            "predict, summary, report, plot and export"
         )
     require_version(file, path, FORMAT_VERSION)
     if "map" in names:

@@ -1,7 +1,8 @@
-"""What sweep files and map files share: their kind of HDF5, and their variables' attributes."""
+"""What sweep, map and model files share: their kind of HDF5, and their variables' attributes."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import h5py
 import numpy as np
 
 from fastnn.engine.results import STATUS_NAMES
-from fastnn.store.files import Cursor, DamagedFile, Image
+from fastnn.store.files import Cursor, DamagedFile, Disk, Image
 
 _SCALED = "squared scaled target: see /data/target_scale"
 _DESCRIPTIONS: dict[str, tuple[str, str]] = {
@@ -64,6 +65,12 @@ def new_file() -> Iterator[tuple[h5py.File, Image]]:
     image = Image()
     with h5py.File(Cursor(image), "w", libver=("v108", "v108"), track_order=True) as file:
         yield file, image
+
+
+def write_image(image: Image, path: Path) -> None:
+    """Onto a draft that exists."""
+    with closing(Disk(path, os.O_WRONLY | os.O_TRUNC)) as disk:
+        image.stamp(disk)
 
 
 def require_version(file: h5py.File, path: Path, newest: int) -> None:

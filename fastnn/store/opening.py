@@ -32,7 +32,7 @@ def open_stores(path: Path) -> list[Stored]:
             raise InputError(
                 f"{path} is a folder or a device; give a sweep file"
                 if path.exists()
-                else f"{path} does not exist; give the file that a sweep wrote"
+                else f"{path} does not exist; give the file that a sweep or a fit wrote"
             )
         return [FinishedSweep(path)]
     except OSError as error:

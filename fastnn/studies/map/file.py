@@ -2,7 +2,6 @@
 
 import json
 import os
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,7 @@ from fastnn.engine import NUMERICS_VERSION
 from fastnn.errors import InputError
 from fastnn.outputs import user_path
 from fastnn.store import DamagedFile
-from fastnn.store.files import Disk
-from fastnn.store.netcdf import attributes_of, new_file, require_version
+from fastnn.store.netcdf import attributes_of, new_file, require_version, write_image
 from fastnn.store.workspace import require_no_study
 from fastnn.studies.map.axes import MapAxis
 from fastnn.studies.map.result import Map
@@ -52,8 +50,7 @@ def write_map(found: Map, path: Path) -> None:
         _add(file, "start", found.start, "weight")
         for name in found.names:
             _add(file, name, found[name], *axes)
-    with closing(Disk(path, os.O_WRONLY | os.O_TRUNC)) as disk:
-        image.stamp(disk)
+    write_image(image, path)
 
 
 def _add(file: h5py.File, name: str, values: np.ndarray, *axes: str) -> h5py.Dataset:
@@ -92,7 +89,8 @@ def open_map(path: str | os.PathLike[str]) -> Map:
 
 def _read(file: h5py.File, path: Path) -> Map:
     if "map" not in set(file.attrs):
-        kind = "a sweep" if "experiment" in file.attrs else "from another program"
+        kinds = {"experiment": "a sweep", "model": "a model"}
+        kind = next((kinds[name] for name in kinds if name in file.attrs), "from another program")
         raise InputError(f"{path} is {kind}, not a map; give the file that `fastnn map` wrote")
     require_version(file, path, FORMAT_VERSION)
     described: dict[str, Any] = json.loads(file.attrs["map"])

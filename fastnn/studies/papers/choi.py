@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastnn.analysis.document import Block, Heading, TextTable, percent
-from fastnn.analysis.summary import Summary, summarize
+from fastnn.analysis.summary import Summary
 from fastnn.analysis.summary_tables import settings_table
 from fastnn.api import sweep
 from fastnn.array_types import Floats
@@ -66,7 +66,7 @@ def reproduce(**running: Any) -> Reproduction:
         "stand-in": sweep(*stand_in(), task="classification", **settings),
         "controls": sweep("iris", **settings | CONTROLS),
     }
-    iris, synthetic = summarize(sweeps["iris"]), summarize(sweeps["stand-in"])
+    iris, synthetic = Summary(sweeps["iris"]), Summary(sweeps["stand-in"])
     claims = [
         _more_often("Stand-in: bp converges more with few units", synthetic, "bp", 2, FEW),
         _more_often("Stand-in: dg converges more with many", synthetic, "dg", MANY, 50),
@@ -87,7 +87,7 @@ def reproduce(**running: Any) -> Reproduction:
             "Two controls: dg with the product that the paper prints, and bp at a lower rate. If "
             "the last row holds up as units are added, bp's collapse comes from its fixed rate on "
             "a summed gradient, and not from local minima.",
-            _controls(summarize(sweeps["controls"])),
+            _controls(Summary(sweeps["controls"])),
             settings_table(sweeps["controls"], range(len(CONTROLS["rule"]))),
         ]
 

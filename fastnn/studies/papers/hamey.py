@@ -6,7 +6,7 @@ import numpy as np
 
 from fastnn.analysis.document import Block, Heading, figures, percent
 from fastnn.analysis.outcomes import cost_to_goal
-from fastnn.analysis.summary import summarize
+from fastnn.analysis.summary import Summary
 from fastnn.api import sweep
 from fastnn.plots.figures import plot
 from fastnn.plots.kinds import SWEEP_FIGURES
@@ -26,7 +26,7 @@ PAPER_LIMIT = 49
 
 def reproduce(**running: Any) -> Reproduction:
     result = sweep("xor", **SETTINGS | running)
-    summary = summarize(result)
+    summary = Summary(result)
     ours = {name: values[0] for name, values in summary.columns.items()}
     epochs = cost_to_goal(result, 0, "epochs")
     at_limit = 1000 * np.sum(epochs <= PAPER_LIMIT) / np.minimum(epochs, PAPER_LIMIT).sum()

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastnn.analysis.document import Block, Heading, TextTable, fixed
-from fastnn.analysis.summary import Summary, summarize
+from fastnn.analysis.summary import Summary
 from fastnn.api import sweep
 from fastnn.plots.figures import plot
 from fastnn.plots.kinds import SWEEP_FIGURES
@@ -71,7 +71,7 @@ _SETUP = [
 
 def reproduce(**running: Any) -> Reproduction:
     result = sweep("xor", **SETTINGS | running)
-    summary, lines, worst = summarize(result), Lines(result), WorstCase(result)
+    summary, lines, worst = Summary(result), Lines(result), WorstCase(result)
 
     def evidence() -> list[Block]:
         return [

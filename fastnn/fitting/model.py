@@ -1,0 +1,196 @@
+"""What `fastnn.fit` returns, and what a model file holds."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from fastnn.analysis.document import Block, Document, Location
+from fastnn.array_types import Floats, Integers
+from fastnn.data import read_new_values
+from fastnn.data.dataset import Column, Task
+from fastnn.data.marks import Survey, mark_name
+from fastnn.data.new_rows import class_values
+from fastnn.data.samples import Input, Samples
+from fastnn.errors import InputError
+from fastnn.fitting.basis import Basis
+from fastnn.fitting.ensemble import Ensemble
+from fastnn.fitting.explanation import Explanation, explain
+from fastnn.fitting.file import read_model, write_model
+from fastnn.fitting.intervals import Intervals
+from fastnn.fitting.outcome import Outcome
+from fastnn.fitting.profile import Profile, shown
+from fastnn.fitting.reading import reading_options
+from fastnn.fitting.scores import Scores, score
+from fastnn.fitting.summary import ModelSummary
+from fastnn.outputs import checked_output, user_path, whole_file
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """For each of a model's `rows`: its fold, and its answers from outside that fold, or NaN."""
+
+    folds: Integers
+    answers: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedModel(Document):
+    """A blend of networks between the user's columns. It prints as its summary.
+
+    Fresh from `fit` it has the table's `rows`. A file or a pickle has them only if `keeps_rows`.
+    """
+
+    name: str
+    """That of the fitted table."""
+    task: Task
+    inputs: tuple[Input, ...]
+    targets: tuple[Column, ...]
+    profiles: tuple[Profile, ...]
+    """One for each input."""
+    ensemble: Ensemble
+    intervals: Intervals | None
+    scores: Scores
+    basis: Basis
+    study: dict[str, Any]
+    """The settings that fix the fit, with digests of its data."""
+    keeps_rows: bool = False
+    rows: Samples | None = None
+    held_out: HeldOut | None = None
+    stored_explanation: Explanation | None = None
+    """That of a model that was saved. Ask for `explanation`."""
+
+    @classmethod
+    def of(cls, outcome: Outcome, study: dict[str, Any], keeps_rows: bool = False) -> Self:
+        samples = outcome.samples
+        return cls(
+            name=samples.name,
+            task=samples.task,
+            inputs=samples.inputs,
+            targets=samples.targets,
+            profiles=tuple(map(Profile.of, samples.inputs, samples.values.T)),
+            ensemble=outcome.ensemble,
+            intervals=outcome.intervals,
+            scores=score(outcome),
+            basis=Basis.of(outcome),
+            study=study,
+            keeps_rows=keeps_rows,
+            rows=samples,
+            held_out=HeldOut(outcome.folds.number, outcome.held_out),
+        )
+
+    @classmethod
+    def open(cls, path: Location) -> Self:
+        """Read the whole of a model file, and check it."""
+        return read_model(user_path(path), cls)
+
+    def save(self, path: Location, overwrite: bool = False) -> None:
+        """Write the file that `fastnn fit -o` would have written."""
+        with whole_file(checked_output(path, overwrite, form="HDF5"), overwrite) as draft:
+            write_model(self.as_saved(), draft)
+
+    def as_saved(self) -> Self:
+        """With its explanation worked out and, unless it `keeps_rows`, without them."""
+        saved = replace(self, stored_explanation=self.explanation)
+        return saved if self.keeps_rows else replace(saved, rows=None, held_out=None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self.as_saved())
+
+    @cached_property
+    def explanation(self) -> Explanation | None:
+        """Each input's importance, and response curves. Worked out on first use, from the rows."""
+        if self.stored_explanation or self.rows is None or self.held_out is None:
+            return self.stored_explanation
+        return explain(self.rows, self.held_out.folds, self.ensemble, self.profiles)
+
+    @property
+    def classes(self) -> np.ndarray:
+        """Those of a classification, in the type that they came in."""
+        return class_values(self.targets[0])
+
+    def summary(self) -> ModelSummary:
+        networks = sum(len(member.weights) for member in self.ensemble.members)
+        return ModelSummary(
+            self.name, self.task, len(self.inputs), networks, self.basis, self.scores
+        )
+
+    def blocks(self) -> list[Block]:
+        return self.summary().blocks()
+
+    def predict(
+        self, data: Any, *, interval: float | None = None, scores: bool = False, **reading: Any
+    ) -> "pd.DataFrame":
+        """A row of answers for each row of a file, a data frame or an array, or for one dict.
+
+        `interval=0.9` adds the columns "TARGET low" and "TARGET high", between which 90% of the
+        true values lie. `scores` adds each class's probability. The other keywords say how to read
+        a file. If any row lies outside the fitted data, a last column names the inputs that do.
+        """
+        import pandas as pd
+
+        self._check_request(interval, scores)
+        options = reading_options(reading, ("interval", "scores"))
+        values = read_new_values(data, self.inputs, options)
+        if self.task == "classification":
+            columns = self._class_columns(values, scores)
+        else:
+            columns = self._amount_columns(values, interval)
+        if (marks := self._survey(values).marks()) is not None:
+            columns.append((mark_name(self.targets), marks))
+        is_indexed = isinstance(data, pd.DataFrame) and len(data) == len(values)
+        return pd.DataFrame(dict(columns), index=data.index if is_indexed else None)
+
+    def _check_request(self, interval: float | None, scores: bool) -> None:
+        if scores and self.task != "classification":
+            raise InputError("--scores is for classes, and this model has amounts; leave it out")
+        if interval is None:
+            return
+        if self.intervals is None:
+            raise InputError("--interval is for amounts, and this model has classes; use --scores")
+        if not isinstance(interval, Real) or not 0 < float(interval) < 1:
+            raise InputError(
+                f"--interval must be a share between 0 and 1, such as 0.9, not {interval!r}"
+            )
+
+    def _class_columns(self, values: Floats, scores: bool) -> list[tuple[str, np.ndarray]]:
+        (target,), probabilities = self.targets, self.ensemble.answers(values)
+        columns = [(target.name, self.classes[probabilities.argmax(axis=1)])]
+        names = [f"score {name}" for name in target.unit_names]
+        return [*columns, *zip(names, probabilities.T, strict=True)] if scores else columns
+
+    def _amount_columns(self, values: Floats, level: float | None) -> list[tuple[str, np.ndarray]]:
+        tables = {"": self.ensemble.answers(values)}
+        if level is not None and self.intervals:
+            tables[" low"], tables[" high"] = self.intervals.bounds(self.ensemble, values, level)
+        names, columns = {target.name for target in self.targets}, []
+        for unit, target in enumerate(self.targets):
+            for ending, table in tables.items():
+                name = target.name + ending
+                while ending and name in names:  # as with the targets "price" and "price low"
+                    name += "_"
+                columns.append((name, table[:, unit]))
+        return columns
+
+    def _survey(self, values: Floats) -> Survey:
+        survey = Survey(self.targets)
+        for column, profile, cells in zip(self.inputs, self.profiles, values.T, strict=True):
+            rows = profile.is_outside(cells)
+            if not rows.any():
+                continue
+            row = int(rows.argmax())
+            remark = f"is {shown(column, cells[row])} in row {row + 1:,}"
+            if len(profile.quantiles):
+                low, high = (shown(column, end) for end in profile.quantiles[[0, -1]])
+                known = f"ran from {low} to {high}" if profile.varies else f"was always {low}"
+                remark += f", and {known}"
+            if profile.varies:
+                survey.add(column.name, rows, remark)
+            else:
+                survey.ignore(column.name, remark)
+        return survey

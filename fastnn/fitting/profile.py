@@ -1,0 +1,62 @@
+"""How each input was spread in the fitted table, and which new values lie outside that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.array_types import Floats
+from fastnn.data.coverage import MARGIN
+from fastnn.data.samples import UNKNOWN, Input
+
+QUANTILE_LEVELS = np.linspace(0, 1, 21)
+_SECONDS_A_DAY = 86_400
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    quantiles: Floats
+    """Of an amount or a date, at `QUANTILE_LEVELS`. Categories have none."""
+    shares: Floats
+    """Of each category, among the cells that are not missing. Amounts and dates have none."""
+    missing: float
+    """The share of the rows that lack this input."""
+
+    @classmethod
+    def of(cls, column: Input, values: Floats) -> "Profile":
+        present, none = values[~np.isnan(values)], np.empty(0)
+        missing = 1 - len(present) / len(values)
+        if column.categories:
+            counts = np.bincount(present.astype(np.intp), minlength=len(column.categories))
+            return cls(none, counts / max(len(present), 1), missing)
+        return cls(np.quantile(present, QUANTILE_LEVELS) if len(present) else none, none, missing)
+
+    @property
+    def varies(self) -> bool:
+        """Whether its cells, leaving aside the missing ones, held more than one value."""
+        return len(np.unique(self.quantiles)) + len(np.flatnonzero(self.shares)) > 1
+
+    def is_outside(self, values: Floats) -> NDArray[np.bool_]:
+        """Which are unknown categories, or lie clearly beyond the range. A gap is neither."""
+        if len(self.shares):
+            return np.equal(values, UNKNOWN)
+        if not len(self.quantiles):
+            return ~np.isnan(values)
+        low, high = self.quantiles[[0, -1]]
+        margin = max(MARGIN * high - MARGIN * low, 1e-6 * abs(high) * (low == high))
+        return (values < low - margin) | (values > high + margin)
+
+
+def as_dates(days: Floats) -> NDArray[np.datetime64]:
+    return np.round(days * _SECONDS_A_DAY).astype("datetime64[s]")
+
+
+def shown(column: Input, value: float) -> str:
+    """A cell of `Samples.values` as the user would write it."""
+    if np.isnan(value):
+        return "missing"
+    if column.categories:
+        return "a new category" if value == UNKNOWN else column.categories[int(value)]
+    if column.is_date:
+        return str(as_dates(np.array(value))).removesuffix("T00:00:00").replace("T", " ")
+    return f"{value:g}"
