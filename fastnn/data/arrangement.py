@@ -3,42 +3,16 @@
 Splits and folds both deal rows by this, so they guard against the same leaks.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import numpy as np
 
 from fastnn.array_types import Floats, Integers
-from fastnn.data.dataset import Column, Patterns, Task, class_indices, unit_spans
-from fastnn.data.dealing import deal_in_order
+from fastnn.data.dealing import deal_by_count, deal_in_order
 from fastnn.data.options import DataOptions
 from fastnn.data.repeats import first_equal
-from fastnn.data.timeline import Timeline, find_timeline
+from fastnn.data.rows import Rows
+from fastnn.data.timeline import Timeline, find_timeline, given_timeline
 
 FEWEST_ROWS_TO_SPLIT = 10
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """A table with one number for each cell: an amount, or a category's position."""
-
-    name: str
-    values: Floats
-    y: Floats
-    task: Task
-    inputs: Sequence[Column]
-    groups: Integers | None
-
-    @classmethod
-    def of(cls, patterns: Patterns, rows: slice) -> "Rows":
-        x, inputs = patterns.x[rows], patterns.inputs
-        if any(column.categories for column in inputs):
-            spans = zip(inputs, unit_spans(inputs), strict=True)
-            x = np.array(
-                [x[:, s].argmax(axis=1) if c.categories else x[:, s.start] for c, s in spans], float
-            ).T
-        groups = None if patterns.groups is None else patterns.groups[rows]
-        return cls(patterns.name, x, patterns.y[rows], patterns.task, inputs, groups)
 
 
 class Arrangement:
@@ -46,44 +20,44 @@ class Arrangement:
 
     def __init__(self, table: Rows, options: DataOptions, may_drift: bool):
         self._table, self._rows = table, np.arange(len(table.y))
-        has_classes = table.task == "classification"
-        self.classes = class_indices(table.y) if has_classes else np.zeros_like(self._rows)
+        self.classes = table.classes
         self.notes: list[str] = []
+        equal_inputs = first_equal(table.values)
         if table.groups is None:
-            self.groups = self._repeats()
+            self.groups = self._repeats(equal_inputs)
             self.units = "different rows of inputs" if self._has_groups else "rows"
         else:
-            self.groups = first_of_each(table.groups)
+            self.groups = _first_of_each(table.groups)
             self.units = f"groups in {options.split_by!r}"
         self.count = int(np.count_nonzero(self.groups == self._rows))
+        repeats = self.groups if table.groups is None else equal_inputs
+        distinct = np.flatnonzero(repeats == self._rows)
         self.timeline: Timeline | None = None
-        if options.split_order == "time" or (options.split_order is None and may_drift):
-            self.timeline = find_timeline(
-                table.inputs,
-                table.values,
-                self.classes if has_classes else table.y,
-                self.groups,
-                are_named=table.groups is not None,
-                is_asked_for=options.split_order == "time",
-            )
+        if options.split_order == "time":
+            self.timeline = given_timeline(table, distinct)
+        elif options.split_order is None and may_drift:
+            self.timeline = find_timeline(table, distinct)
 
     @property
     def _has_groups(self) -> bool:
         return bool((self.groups != self._rows).any())
 
     def deal_in_time(self, timeline: Timeline, shares: Floats) -> tuple[Integers, str]:
-        """Each row's part, the earliest first, and in what the rows are counted: " of each ..."."""
+        """Each row's part, the earliest first, and words for what was cut: " of each class"."""
+        groups, moments, series = self.groups, timeline.moments, timeline.series
         if self._table.groups is None and self._has_groups:
-            self.groups = self._copies()
-        groups, keys = self.groups, timeline.moments
-        part = deal_in_order(groups, timeline.series, shares, keys)
-        if not timeline.is_asked_for and not np.isin(self.classes, self.classes[part == 0]).all():
-            return deal_in_order(groups, self.classes, shares, keys), " of each class"
-        return part, timeline.series_name and f" of each {timeline.series_name!r}"
+            groups = self._copies()
+        if timeline.date:  # rows of one date stay together
+            groups = _first_of_each(moments[groups])
+        part = deal_in_order(groups, series.number, shares, moments)
+        if len(np.unique(part)) < np.count_nonzero(shares):
+            part = deal_by_count(groups, shares, moments)
+        if timeline.reason and not np.isin(self.classes, self.classes[part == 0]).all():
+            return deal_in_order(groups, self.classes, shares, moments), " of each class"
+        return part, series.name and f" of each {series.name!r}"
 
-    def _repeats(self) -> Integers:
+    def _repeats(self, groups: Integers) -> Integers:
         inputs, y = self._table.inputs, self._table.y
-        groups = first_equal(self._table.values)
         distinct = np.count_nonzero(groups == self._rows)
         if distinct == len(groups):
             return groups
@@ -95,6 +69,8 @@ class Arrangement:
             self.notes.append(
                 f"The inputs have only {distinct:,} settings, so each is in every part, and the "
                 "scores hold for those settings alone."
+                if distinct > 1
+                else "Every row has the same inputs, so the scores hold for that setting alone."
             )
             return self._rows
         self.notes.append(
@@ -115,7 +91,7 @@ class Arrangement:
         return groups
 
 
-def first_of_each(labels: np.ndarray) -> Integers:
+def _first_of_each(labels: np.ndarray) -> Integers:
     """For each row, the first one with the same label."""
     _, first, member = np.unique(labels, return_index=True, return_inverse=True)
     return first[member]

@@ -32,7 +32,7 @@ class Cells:
     texts: list[str]
     tables: Sequence[Table] = ()
     """Where the rows come from, end to end. Once some are left out, that is no longer known."""
-    meant_as: str = "a number"
+    are_dates: bool = False
 
     def having(self, test: Callable[[str], bool]) -> RowMask:
         """The rows whose text passes `test`."""
@@ -71,7 +71,8 @@ class Cells:
 
     def unusable_amounts(self) -> RowMask:
         """The rows without a finite number. One that is only spelt oddly is an error instead."""
-        if (is_odd := self.having(lambda text: bool(number_fault(text)))).any():
+        is_odd = self.having(lambda text: not self.are_dates and bool(number_fault(text)))
+        if is_odd.any():
             row = int(is_odd.argmax())
             text = self.shown(row)
             raise InputError(f"{self.where(row)}: {text!r} {number_fault(text)}")
@@ -100,7 +101,7 @@ class Cells:
         elif self.codes[row] < 0:
             fault = f"{shown} is not finite"
         else:
-            fault = f"{shown[:40]!r} is not {self.meant_as}"
+            fault = f"{shown[:40]!r} is not a {'date' if self.are_dates else 'number'}"
         return f"{self.where(row)}: {fault}"
 
 

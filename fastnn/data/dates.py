@@ -22,6 +22,7 @@ _MONTHS = {
     for spelling in (name, name[:3], name[:4])
 }
 _NAME = rf"(?P<month>{'|'.join(_MONTHS)})\.?"
+_WEEKDAY = r"((mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? )?"
 _DAY = r"(?P<day>\d\d?)(st|nd|rd|th|\.)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _TIME = (
@@ -29,7 +30,7 @@ _TIME = (
     r"( ?(Z|UTC|GMT|(?P<zone>[-+]\d\d(:?\d\d)?)))?)?"
 )
 _FORMS = [
-    re.compile(form, re.IGNORECASE | re.ASCII)
+    re.compile(_WEEKDAY + form, re.IGNORECASE | re.ASCII)
     for form in (
         rf"(?P<year>\d{{4}})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?){_TIME}",
         r"(?P<year>(1[6-9]|2[01])\d\d)-(?P<month>0[1-9]|1[0-2])",
@@ -62,7 +63,7 @@ def as_days(cells: Cells) -> Cells:
     for row in np.flatnonzero(np.isfinite(cells.numbers)).tolist():  # a bare number is no date
         codes[row] = len(texts)
         texts.append(cells.shown(row))
-    return replace(cells, numbers=numbers, codes=codes, texts=texts, meant_as="a date")
+    return replace(cells, numbers=numbers, codes=codes, texts=texts, are_dates=True)
 
 
 def _parts(text: str) -> _Parts | None:

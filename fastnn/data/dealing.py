@@ -81,6 +81,17 @@ def deal_in_order(groups: Integers, strata: Integers, shares: Floats, keys: NDAr
     return part[groups]
 
 
+def deal_by_count(groups: Integers, shares: Floats, keys: NDArray) -> Integers:
+    """In order, with a group for every part before the rest are shared, whatever their sizes."""
+    first, member = np.unique(groups, return_inverse=True)
+    wanted = np.flatnonzero(shares)[: len(first)]
+    counts = np.bincount(wanted, minlength=len(shares))
+    counts += _apportion(len(first) - len(wanted), shares)
+    part = np.empty(len(first), np.int64)
+    part[np.argsort(keys[first], kind="stable")] = np.repeat(np.arange(len(shares)), counts)
+    return part[member]
+
+
 def _rarest(groups: Integers, strata: Integers) -> Integers:
     """A group counts as the rarest stratum among its rows, since that stratum needs it most."""
     by_rarity = np.argsort(np.bincount(strata), kind="stable")

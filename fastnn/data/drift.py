@@ -23,7 +23,7 @@ def drifts(amounts: Iterable[Floats], targets: Floats) -> bool:
     rows = len(targets)
     if rows < FEWEST_ROWS or not any(_resembles_neighbours(y, 0.55) for y in targets.T):
         return False
-    if any(map(_is_sorted, targets.T)):
+    if any(map(is_sorted, targets.T)):
         return False
     planned: list[Floats] = []
     measured: list[Floats] = []
@@ -31,17 +31,30 @@ def drifts(amounts: Iterable[Floats], targets: Floats) -> bool:
         if column.min() < column.max():
             (planned if _is_planned(column) else measured).append(column)
     # Time is a column that only rises or only falls, or else the row's number.
-    clock = next((c for c in planned if _is_sorted(c) and np.diff(c).all()), np.arange(float(rows)))
+    clock = next((c for c in planned if is_sorted(c) and np.diff(c).all()), np.arange(float(rows)))
     # Beside a planned column, a smooth one may be no more than a formula of it.
     most_growth = 1.6 if planned else math.inf
     straying = sum(_strays(column, clock, most_growth) for column in measured)
     if straying and 4 * straying >= len(measured):
         return True
     only_clock_is_planned = bool(measured) and all(column is clock for column in planned)
-    return only_clock_is_planned and any(_walks(y, clock) for y in targets.T)
+    return only_clock_is_planned and any(walks(y, clock) for y in targets.T)
 
 
-def _is_sorted(column: Floats) -> bool:
+def runs_across(columns: Iterable[Floats], borders: NDArray[np.bool_]) -> bool:
+    """Whether the drift goes on over these steps between rows, instead of starting afresh."""
+    if not borders.any():
+        return False
+    votes = []
+    for column in columns:
+        if not _is_planned(column) and _resembles_neighbours(column, 0.55):
+            steps = np.abs(np.diff(column))
+            between_any_two = np.abs(column - np.median(column)).mean() * math.sqrt(2)
+            votes.append(steps[borders].mean() < (steps.mean() + between_any_two) / 2)
+    return 3 * sum(votes) >= 2 * len(votes)
+
+
+def is_sorted(column: Floats) -> bool:
     return not ((column[1:] > column[:-1]).any() and (column[1:] < column[:-1]).any())
 
 
@@ -101,7 +114,7 @@ def _strays(column: Floats, clock: Floats, most_growth: float) -> bool:
     return least_growth < _growth(column, clock, 1, reach) < most_growth
 
 
-def _walks(column: Floats, clock: Floats) -> bool:
+def walks(column: Floats, clock: Floats) -> bool:
     """Bends grow as a walk's do at every scale, which no curve with noise added matches."""
     return (
         len(column) >= 100

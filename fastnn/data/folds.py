@@ -3,10 +3,11 @@
 import numpy as np
 
 from fastnn.array_types import Integers
-from fastnn.data.arrangement import Arrangement, Rows
+from fastnn.data.arrangement import Arrangement
 from fastnn.data.dealing import deal_evenly
 from fastnn.data.options import DataOptions
 from fastnn.data.problems import is_builtin
+from fastnn.data.rows import Rows
 from fastnn.data.samples import Folds, Samples
 from fastnn.errors import InputError
 

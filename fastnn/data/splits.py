@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.array_types import Floats
-from fastnn.data.arrangement import FEWEST_ROWS_TO_SPLIT, Arrangement, Rows
+from fastnn.data.arrangement import FEWEST_ROWS_TO_SPLIT, Arrangement
 from fastnn.data.dataset import Part, Patterns
 from fastnn.data.dealing import deal_at_random
 from fastnn.data.options import DataOptions
 from fastnn.data.repeats import first_equal
+from fastnn.data.rows import Rows
 from fastnn.errors import InputError
 
 DEFAULT_SHARES = (70.0, 15.0, 15.0)

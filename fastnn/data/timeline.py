@@ -1,15 +1,19 @@
-"""Whether a table's rows follow each other in time, and in how many series."""
+"""Whether a table's rows follow each other in time, so that the later ones must be held out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fastnn.array_types import Floats, Integers
-from fastnn.data.dataset import Column
-from fastnn.data.drift import drifts
+from fastnn.data.drift import FEWEST_ROWS, drifts, is_sorted, runs_across
+from fastnn.data.rows import Rows
+from fastnn.data.samples import Input
+from fastnn.data.series import Series, interleaved_series, is_in_blocks, stacked_series
 
 _FEWEST_DATES = 10
+_MOST_GAPS = 0.3
+"""A column with a greater share of gaps says nothing about time."""
 _DRIFT = "the rows drift as a time series does"
 
 
@@ -17,56 +21,115 @@ _DRIFT = "the rows drift as a time series does"
 class Timeline:
     moments: np.ndarray
     """Sorting by these puts each series in the order of time."""
-    series: Integers
-    series_name: str = ""
+    series: Series
+    date: str = ""
+    """The input that gives the moments. Without one, they are the rows' places."""
     reason: str = ""
     """What shows that the rows are in time, unless the user said so."""
 
     @property
-    def is_asked_for(self) -> bool:
-        return not self.reason
-
-    @property
     def explanation(self) -> str:
         """The end of a sentence that says how the rows were dealt."""
-        if self.is_asked_for:
-            return "."
-        return f", because {self.reason}. If their order means nothing, add --split-order random."
+        by_date = self.date and f", by {self.date!r}"
+        if not self.reason:
+            return f"{by_date}."
+        return (
+            f"{by_date}, because {self.reason}. If their order means nothing, add "
+            "--split-order random."
+        )
 
 
-def find_timeline(
-    inputs: Sequence[Column],
-    values: Floats,
-    targets: np.ndarray,
-    groups: Integers,
-    are_named: bool,
-    is_asked_for: bool,
-) -> Timeline | None:
-    """`targets` are columns of amounts, or each row's class. The user's groups `are_named`."""
-    rows = np.arange(len(values))
-    one_series = np.zeros_like(rows)
-    for column, days in zip(inputs, values.T, strict=True):
-        if getattr(column, "is_date", False) and len(np.unique(days)) >= _FEWEST_DATES:
-            steps = np.diff(days)
-            if (steps >= 0).all() or (steps <= 0).all():
-                reason = "" if is_asked_for else f"the rows are in the order of {column.name!r}"
-                return Timeline(days, one_series, reason=reason)
-    if is_asked_for:
-        return Timeline(rows, one_series)
-    if are_named or (targets.ndim == 1 and _is_in_blocks(targets)):
+def given_timeline(table: Rows, distinct: Integers) -> Timeline:
+    """For rows that the user says are in time. `distinct` are those that repeat no earlier one."""
+    plain = Timeline(np.arange(len(table.y)), _single(table))
+    found = _by_sorted_date(table) or _by_drifting_date(table, distinct) or plain
+    return replace(found, reason="")
+
+
+def find_timeline(table: Rows, distinct: Integers) -> Timeline | None:
+    found = _by_sorted_date(table)
+    if found is None and (series := _drifting_series(table, distinct)):
+        found = Timeline(np.arange(len(table.y)), series, reason=_DRIFT)
+    found = found or _by_drifting_date(table, distinct)
+    if found and table.groups is not None and _last_throughout(table.groups, found):
         return None
-    first = np.flatnonzero(groups == rows)
-    columns = list(zip(inputs, values.T, strict=True))
-    amounts = (cells[first] for column, cells in columns if not column.categories)
-    complete = (cells for cells in amounts if not np.isnan(cells).any())
-    if not drifts(complete, targets.reshape(len(rows), -1)[first].astype(float)):
+    return found
+
+
+def _single(table: Rows) -> Series:
+    return Series(np.zeros(len(table.y), np.int64))
+
+
+def _dates(table: Rows) -> list[tuple[str, Floats]]:
+    return [
+        (column.name, days)
+        for column, cells in table.columns
+        if isinstance(column, Input) and column.is_date
+        if (days := _without_gaps(cells)) is not None and len(np.unique(days)) >= _FEWEST_DATES
+    ]
+
+
+def _by_sorted_date(table: Rows) -> Timeline | None:
+    """The dates may rise or fall, and start again with each series."""
+    for name, days in _dates(table):
+        rises, falls = (np.count_nonzero(sign * np.diff(days) > 0) for sign in (1, -1))
+        if min(rises, falls) <= 0.1 * (rises + falls):
+            return Timeline(days, _single(table), name, "the rows are in the order of that date")
+    return None
+
+
+def _by_drifting_date(table: Rows, distinct: Integers) -> Timeline | None:
+    for name, days in _dates(table):
+        if _drifting_series(table, distinct[np.argsort(days[distinct], kind="stable")]):
+            return Timeline(days, _single(table), name, _DRIFT)
+    return None
+
+
+def _drifting_series(table: Rows, order: Integers) -> Series | None:
+    targets = table.targets[order]
+    if len(order) < FEWEST_ROWS or any(map(is_sorted, targets.T)):
         return None
-    for column, cells in columns:
-        series = np.nan_to_num(cells, nan=len(column.categories))
-        if len(column.categories) > 1 and _is_in_blocks(series):
-            return Timeline(rows, series.astype(np.int64), column.name, _DRIFT)
-    return Timeline(rows, one_series, reason=_DRIFT)
+    if table.task == "classification" and is_in_blocks(table.classes[order]):
+        return None
+    stacked = stacked_series(table, order)
+    if _leaks(table, order, stacked):
+        return stacked
+    if (series := interleaved_series(table, order)) is None:
+        return None
+    one_by_one = order[np.argsort(series.number[order], kind="stable")]
+    return series if _leaks(table, one_by_one, series) else None
 
 
-def _is_in_blocks(labels: np.ndarray) -> bool:
-    return bool(np.count_nonzero(np.diff(labels)) < len(np.unique(labels)))
+def _leaks(table: Rows, order: Integers, series: Series) -> bool:
+    """Whether the rows drift in this order, and on from one of the user's groups to the next."""
+
+    def amounts() -> Iterator[Floats]:
+        columns = (cells[order] for column, cells in table.columns if not column.categories)
+        return (filled for cells in columns if (filled := _without_gaps(cells)) is not None)
+
+    targets = table.targets[order]
+    if not drifts(amounts(), targets):
+        return False
+    if table.groups is None:
+        return True
+    borders = (np.diff(table.groups[order]) != 0) & (np.diff(series.number[order]) == 0)
+    return runs_across([*amounts(), *targets.T], borders)
+
+
+def _last_throughout(groups: Integers, timeline: Timeline) -> bool:
+    """Groups that each cover most of the time, as sites do, come in no order."""
+    import pandas as pd
+
+    shares = pd.Series(timeline.moments).groupby(timeline.series.number).rank(pct=True)
+    by_group = shares.groupby(groups)
+    return bool((by_group.transform("max") - by_group.transform("min")).median() > 0.5)
+
+
+def _without_gaps(cells: Floats) -> Floats | None:
+    """A gap takes the value above it."""
+    is_gap = np.isnan(cells)
+    if not is_gap.any():
+        return cells
+    if is_gap.mean() > _MOST_GAPS:
+        return None
+    return cells[np.maximum.accumulate(np.where(is_gap, is_gap.argmin(), np.arange(len(cells))))]

@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 from fastnn.data import DataOptions, Part, load
@@ -27,3 +29,14 @@ def counts(dataset):
 
 def names(columns):
     return [unit for column in columns for unit in column.unit_names]
+
+
+def walks_at_sites(sites, days, seed=0):
+    """Unrelated random walks, one site below another. The index is the day."""
+    walks = np.random.default_rng(seed).normal(size=(sites, days, 4)).cumsum(axis=1)
+    frames = [pd.DataFrame(walk, columns=list("abcy")) for walk in walks]
+    return pd.concat(frame.assign(site=f"s{site:02}") for site, frame in enumerate(frames))
+
+
+def interleaved(table):
+    return table.sort_index(kind="stable")

@@ -8,7 +8,7 @@ import pytest
 
 import fastnn
 from fastnn.data import Part
-from tests.data.support import counts, fit, refusal
+from tests.data.support import counts, fit, interleaved, refusal, walks_at_sites
 
 
 def is_in_time(dataset):
@@ -104,3 +104,71 @@ def test_a_whole_number_that_the_target_follows_is_an_input():
     day = np.arange(90)
     table = pd.DataFrame({"day": day, "a": np.cos(day**2), "y": np.sqrt(day)})
     assert len(fit(table, target="y").inputs) == 2
+
+
+def held_out_in_time(table, **options):
+    return "last rows" in "".join(fit(table, target="y", **options).split_notes)
+
+
+@pytest.mark.parametrize("batch", [2, 10, 40])
+def test_groups_along_a_walk_are_held_out_in_time(batch):
+    table = walks_at_sites(1, 320).drop(columns="site").assign(batch=np.arange(320) // batch)
+    dataset = fit(table, target="y", split_by="batch")
+    assert is_in_time(dataset) and min(counts(dataset)) >= 40
+    assert pd.Series(dataset.part).groupby(table["batch"]).nunique().max() == 1
+    assert not held_out_in_time(table, split_by="batch", split_order="random")
+
+
+def test_a_few_uneven_groups_in_time_fill_every_part():
+    table = walks_at_sites(1, 300).drop(columns="site")
+    table["batch"] = np.repeat([0, 1, 2], [20, 250, 30])
+    assert counts(fit(table, target="y", split_by="batch", split_order="time")) == [20, 250, 30]
+
+
+@pytest.mark.parametrize("layout", [lambda table: table, interleaved])
+def test_whole_series_are_held_out_at_random(layout):
+    assert not held_out_in_time(layout(walks_at_sites(10, 50)), split_by="site")
+
+
+@pytest.mark.parametrize(("sites", "days"), [(2, 100), (3, 200), (40, 25)])
+def test_interleaved_series_are_split_as_stacked_ones_are(sites, days):
+    stacked = walks_at_sites(sites, days)
+    by_day = np.argsort(stacked.index, kind="stable")
+    dataset = fit(interleaved(stacked), target="y")
+    assert "The last rows of each 'site'" in dataset.split_notes[0]
+    assert dataset.part.tolist() == fit(stacked, target="y").part[by_day].tolist()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_interleaved_series_are_found_however_they_are_named(seed):
+    table = interleaved(walks_at_sites(6, 80, seed))
+    ragged = table[np.random.default_rng(seed).random(len(table)) > 0.2]
+    assert held_out_in_time(table, drop="site")
+    assert held_out_in_time(ragged.assign(site=ragged["site"].str[1:].astype(int)))
+    assert held_out_in_time(table.assign(day=table.index), split_by="day")
+    assert not held_out_in_time(table.sample(frac=1, random_state=seed))
+
+
+def tables_with_alike_rows_apart(seed):
+    random = np.random.default_rng(seed)
+    x, kind = np.sort(random.uniform(0, 6, 300)), random.choice(list("pqr"), 300)
+    y, z = random.normal([np.sin(x) + 3 * (kind == "p"), np.cos(x)], 0.05)
+    yield pd.DataFrame({"x": x, "z": z, "kind": kind, "y": y})
+    a, b, c = np.array(list(itertools.product(range(40), range(3), range(3)))).T
+    y, formula = random.normal(np.sin(a / 5) + 0.3 * b + c, 0.05), np.sqrt(1 + a) * np.exp(b / 9)
+    yield pd.DataFrame({"a": a, "b": b, "c": c, "formula": formula, "y": y})
+    cluster = random.integers(0, 30, 400)
+    values = random.normal(3 * random.normal(size=(30, 4))[cluster])
+    yield pd.DataFrame(values, columns=list("abcy")).assign(cluster=cluster)
+    iris = fit("iris")
+    yield pd.DataFrame(iris.x, columns=list("abcy")).assign(species=iris.y.argmax(axis=1))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_curves_grids_and_clusters_are_not_taken_for_interleaved_series(seed):
+    assert [held_out_in_time(table) for table in tables_with_alike_rows_apart(seed)] == [False] * 4
+
+
+def test_a_single_setting_is_worded_as_one():
+    dataset = fit((np.ones(40), np.random.default_rng(0).normal(size=40)))
+    assert dataset.split_notes[0].startswith("Every row has the same inputs")
