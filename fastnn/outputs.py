@@ -13,11 +13,18 @@ from typing import Any
 from fastnn.errors import DiskFull, FastnnError, InputError
 
 HDF5_ENDINGS = (".h5", ".hdf5", ".nc")
-_FORMATS = {"HDF5": HDF5_ENDINGS, "CSV": (".csv", ".txt"), "ONNX": (".onnx",)}
+_FORMATS = {
+    "HDF5": HDF5_ENDINGS,
+    "CSV": (".csv", ".txt"),
+    "ONNX": (".onnx",),
+    "Python": (".py",),
+    "C": (".c", ".h"),
+    "a workbook": (".xlsx",),
+}
 _ENDINGS = {
     *(ending for endings in _FORMATS.values() for ending in endings),
-    *(".tsv", ".xlsx", ".xls", ".ods", ".json", ".toml", ".parquet", ".npy", ".npz", ".mat"),
-    *(".html", ".htm", ".png", ".svg", ".pdf", ".jpg", ".py", ".gz", ".zip"),
+    *(".tsv", ".xls", ".ods", ".json", ".toml", ".parquet", ".npy", ".npz", ".mat"),
+    *(".html", ".htm", ".png", ".svg", ".pdf", ".jpg", ".gz", ".zip"),
 }
 
 

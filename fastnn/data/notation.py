@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fastnn.errors import InputError
 
 _MARKS = {"point": ".", "comma": ","}
-_MISSING = frozenset(
+MISSING_MARKS = frozenset(
     {"na", "n/a", "n.a.", "nan", "-nan", "null", "?", "-", "--", ".", "<na>", "\\n", "nat"}
     | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
@@ -90,7 +90,7 @@ def is_plain(text: str) -> bool:
 
 
 def is_missing(text: str) -> bool:
-    return not text or text.casefold() in _MISSING
+    return not text or text.casefold() in MISSING_MARKS
 
 
 def is_quantity(text: str) -> bool:
