@@ -12,7 +12,8 @@ import pandas as pd
 import fastnn
 from bench.fitting.markdown import table
 
-STARTS = 100
+# As many as lie behind a published best: five runs of each of 60 methods.
+STARTS = 300
 # The same for every table.
 SETTINGS: dict[str, Any] = {"split": "none", "trials": STARTS, "threads": 1}
 # The published errors are rounded to this many decimals.
