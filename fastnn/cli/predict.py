@@ -53,7 +53,7 @@ def command(
     chosen = model(file, config=config, trial=trial, best=best)
     with warnings.catch_warnings(record=True, action="always", category=Extrapolation) as caught:
         answers = chosen.predict(data, **options)
-    unanswered = int((answers.iloc[:, 0].isna() | (answers.iloc[:, 0] == "")).sum())
+    unanswered = int(answers.iloc[:, 0].isna().sum())
     for column in chosen.targets:
         # The writer guards categories against being read as formulas. A class such as -1 is none.
         if column.value_type == "text" and not all(map(_NUMBER.fullmatch, column.categories)):

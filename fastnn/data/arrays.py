@@ -13,6 +13,7 @@ import numpy as np
 
 from fastnn.data.dataset import ValueType, numbered
 from fastnn.data.limits import check_size
+from fastnn.data.notation import LARGEST_EXACT
 from fastnn.data.table import Table, listing, require_distinct, tidy
 from fastnn.errors import InputError
 
@@ -161,6 +162,9 @@ def _check_shape(name: str, shape: tuple[int, ...]) -> None:
 def column_values(source: str, label: str, column: Any) -> np.ndarray:
     """Floats or integers if the column's type is a number's, and otherwise objects."""
     values = np.asarray(column)
+    is_rounded = values.dtype.kind == "f" and _value_type(column) == "integer"
+    if is_rounded and (np.abs(values) >= LARGEST_EXACT).any():  # pandas's integers with gaps
+        return np.asarray(column.astype(object))
     if values.dtype.kind in "fiu":
         return values.astype(np.float64, copy=False) if values.dtype.kind == "f" else values
     if values.dtype.kind == "c":

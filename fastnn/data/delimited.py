@@ -32,12 +32,13 @@ def read_delimited(
     open_file: Callable[[], AbstractContextManager[TextIO]],
     options: DataOptions,
     wanted: Collection[str],
+    delimiter: str | None = None,
 ) -> Table:
     with open_file() as file:
         sample = _first_lines(name, file)
         file.seek(0)
         line_count = _count_lines(name, file)
-    dialect = find_dialect(name, sample, options.header, wanted)
+    dialect = find_dialect(name, sample, options.header, wanted, delimiter)
     check_size(name, line_count - dialect.lines_above, dialect.most_cells)
     notation = find_notation(name, dialect.cells, dialect.delimiter, options.decimal)
 

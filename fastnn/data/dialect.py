@@ -69,10 +69,14 @@ class Dialect:
 
 
 def find_dialect(
-    name: str, lines: list[str], header_line: int | None, wanted: Collection[str]
+    name: str,
+    lines: list[str],
+    header_line: int | None,
+    wanted: Collection[str],
+    delimiter: str | None = None,
 ) -> Dialect:
     """`wanted` are names that the user expects to find: a line that holds them is the header."""
-    delimiter = max(DELIMITERS, key=lambda delimiter: _fitness(lines, delimiter))
+    delimiter = delimiter or max(DELIMITERS, key=lambda each: _fitness(lines, each))
     try:
         records = _records(lines, delimiter)
     except csv.Error:

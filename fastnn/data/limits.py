@@ -8,6 +8,14 @@ MAX_CELLS = 100_000_000
 MAX_FILE_BYTES = 2**30
 
 
+def check_bytes(name: str, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            f"{name} takes {size / 2**30:.1f} GiB and the limit is "
+            f"{MAX_FILE_BYTES / 2**30:g} GiB; use a sample of the rows"
+        )
+
+
 def check_size(name: str, rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(

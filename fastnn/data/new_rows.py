@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,6 @@ from fastnn.data.cells import (
 )
 from fastnn.data.dataset import Column, Dataset, class_indices, unit_spans
 from fastnn.data.dates import as_days
-from fastnn.data.encoding import to_units
 from fastnn.data.limits import check_size
 from fastnn.data.options import DEFAULT_OPTIONS, DataOptions
 from fastnn.data.problems import generate, is_builtin
@@ -26,7 +26,10 @@ from fastnn.data.roles import match_columns, miscounted
 from fastnn.data.samples import Input
 from fastnn.data.sources import read_table
 from fastnn.data.table import Table, listing
+from fastnn.data.units import to_units
 from fastnn.errors import InputError
+
+_DOUBTFUL = -2
 
 
 def encode_inputs(
@@ -63,7 +66,7 @@ def encode_rows(
     encoded, unknown = [], []
     unusable = np.zeros(table.rows, bool)
     for column in inputs:
-        cells, values, faults = _read_column(table, column)
+        cells, values, faults = _read_column(table, column, options)
         _refuse_faults(cells, faults, options)
         if column.categories:
             for row in np.flatnonzero(~faults & (values < 0))[:1]:
@@ -85,7 +88,7 @@ def read_new_values(
     table = _matched_table(data, inputs, options)
     rows = np.empty((table.rows, len(inputs)))
     for place, column in enumerate(inputs):
-        cells, values, faults = _read_column(table, column)
+        cells, values, faults = _read_column(table, column, options)
         rows[:, place] = values
         if faults.any():
             _refuse_faults(cells, faults & ~cells.gaps(column.categories), options)
@@ -104,12 +107,15 @@ def _matched_table(data: Any, inputs: tuple[Column, ...], options: DataOptions) 
     return table.with_spellings(column.name for column in inputs if column.categories)
 
 
-def _read_column(table: Table, column: Column) -> tuple[Cells, np.ndarray, RowMask]:
+def _read_column(
+    table: Table, column: Column, options: DataOptions
+) -> tuple[Cells, np.ndarray, RowMask]:
     """The cells, each row's amount or category, and the rows that have neither."""
     if column.categories:
         cells = read_labels(column.name, [table])
-        faults = cells.gaps(column.categories)
-        return cells, _category_indices(table, cells, column, ~faults), faults
+        gaps = cells.gaps(column.categories)
+        places = _category_indices(table, cells, column, ~gaps, options.drop_missing)
+        return cells, places, gaps | (places == _DOUBTFUL)
     cells = read_cells(column.name, [table])
     if isinstance(column, Input) and column.is_date:
         cells = as_days(cells)
@@ -134,46 +140,60 @@ def _as_rows(data: Any, names: list[str]) -> Any:
     return [data] if is_flat and len(names) > 1 else data
 
 
-def _category_indices(table: Table, cells: Cells, column: Column, usable: RowMask) -> np.ndarray:
-    """-1 for an unknown category. One that may be a known one, spelt otherwise, is refused."""
-    has_numbers = table.value_types.get(column.name) in ("integer", "number")
+def _category_indices(
+    table: Table, cells: Cells, column: Column, usable: RowMask, drop_missing: bool
+) -> np.ndarray:
+    """-1 for an unknown category. One that may be a known one, spelt otherwise, is unusable."""
+    given = table.value_types.get(column.name)
+    has_numbers = given in ("integer", "number")
     by_value = has_numbers or column.value_type in ("integer", "number")
-    as_floats = "number" in (column.value_type, table.value_types.get(column.name))
-
-    def likeness(label: str) -> object:
-        """Equal for labels that may mean the same."""
-        value = label_value(label)
-        return label_gist(label) if value is None else float(value) if as_floats else value
-
-    exact = {label_key(category): place for place, category in enumerate(column.categories)}
-    alike = defaultdict(list)
-    for place, category in enumerate(column.categories):
-        alike[likeness(category)].append(place)
+    as_floats = "number" in (column.value_type, given)
+    exact, alike = _lookups(column.categories, as_floats)
     labels, index = cells.labels()
     places = np.full(len(labels), -1)
     for number in np.unique(index[usable]).tolist():
         label = labels[number]
-        near = alike[likeness(label)]
+        near = alike.get(_likeness(label, as_floats), [])
         if by_value and label_value(label) is not None:
             found = near
         else:
             found = [exact[label_key(label)]] if label_key(label) in exact else []
         if len(found) == 1:
             places[number] = found[0]
+        elif near and drop_missing:
+            places[number] = _DOUBTFUL
         elif near:
             raise InputError(
                 f"{cells.where(int(np.argmax(index == number)))}: "
                 f"{label[:40]!r} may or may not be the category "
                 f"{' or '.join(repr(column.categories[place]) for place in near[:5])}; "
-                "give it as text, spelt as in the fitted table"
+                f"{'give it as text, spelt' if has_numbers else 'spell it'} as in the fitted "
+                "table, or pass over it with --drop-missing"
             )
     return places[index]
+
+
+def _likeness(label: str, as_floats: bool) -> object:
+    """Equal for labels that may mean the same."""
+    value = label_value(label)
+    return label_gist(label) if value is None else float(value) if as_floats else value
+
+
+@lru_cache(maxsize=256)
+def _lookups(
+    categories: tuple[str, ...], as_floats: bool
+) -> tuple[dict[str, int], dict[object, list[int]]]:
+    """Places by key and by likeness. They are kept, or one row would cost as much as thousands."""
+    alike = defaultdict(list)
+    for place, category in enumerate(categories):
+        alike[_likeness(category, as_floats)].append(place)
+    return {label_key(category): place for place, category in enumerate(categories)}, alike
 
 
 def decode_outputs(outputs: Floats, dataset: Dataset) -> dict[str, np.ndarray]:
     """Each target column, in the user's units, or as classes of the type that they came in.
 
-    A row of NaN gives NaN, or an empty class name.
+    A row of NaN gives NaN.
     """
     raw = dataset.target_scaling.undo(np.asarray(outputs, np.float64))
     decoded: dict[str, np.ndarray] = {}
@@ -184,9 +204,7 @@ def decode_outputs(outputs: Floats, dataset: Dataset) -> dict[str, np.ndarray]:
             continue
         classes = class_values(column)[class_indices(units)]
         unanswered = np.isnan(units).any(axis=1)
-        if classes.dtype.kind == "U":
-            classes[unanswered] = ""
-        elif unanswered.any():
+        if unanswered.any():
             classes = np.where(unanswered, np.nan, classes.astype(object))
         decoded[column.name] = classes
     return decoded

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from fastnn.errors import InputError
 
+LARGEST_EXACT = 2**53
+"""Above this, neighbouring whole numbers are one float."""
 _MARKS = {"point": ".", "comma": ","}
 MISSING_MARKS = frozenset(
     {"na", "n/a", "n.a.", "nan", "-nan", "null", "?", "-", "--", ".", "<na>", "\\n", "nat"}

@@ -9,7 +9,7 @@ from fastnn.array_types import Floats
 from fastnn.data.arrays import table_from_data
 from fastnn.data.cells import read_cells
 from fastnn.data.dataset import Column, Patterns, class_indices
-from fastnn.data.encoding import encode_columns, to_units, to_values
+from fastnn.data.encoding import encode_columns
 from fastnn.data.limits import check_size
 from fastnn.data.loading import generate_with
 from fastnn.data.options import DEFAULT_OPTIONS, DataOptions
@@ -18,6 +18,7 @@ from fastnn.data.roles import choose_roles
 from fastnn.data.samples import Input, Samples
 from fastnn.data.sources import read_main_table
 from fastnn.data.table import Table
+from fastnn.data.units import to_units, to_values
 from fastnn.errors import InputError
 from fastnn.wording import flag
 
@@ -61,7 +62,7 @@ def _from_table(problem: Any, options: DataOptions, weight: Any) -> Samples:
     elif weight is not None:
         weights = _given_weights(weight, table.rows, options)
     counted = None if weights is None else weights > 0
-    encoded = encode_columns([table], roles, options, as_they_are=True, wanted=counted)
+    encoded = encode_columns([table], roles, options, "fit", counted)
     kept = np.flatnonzero(encoded.kept)
     targets = tuple(column for column, _ in encoded.targets)
     width = len(encoded.inputs) + sum(target.n_units for target in targets)

@@ -13,18 +13,20 @@ import numpy as np
 from fastnn.data.arrays import is_frame, read_npz, table_from_data, table_from_pair
 from fastnn.data.dataset import Part, Patterns
 from fastnn.data.delimited import read_delimited
-from fastnn.data.encoding import encode_tables
-from fastnn.data.limits import MAX_FILE_BYTES
+from fastnn.data.encoding import Reader, encode_tables
+from fastnn.data.limits import check_bytes
 from fastnn.data.options import DataOptions
+from fastnn.data.parquet import PARQUET_SUFFIXES, read_parquet
 from fastnn.data.pattern_files import pattern_reader
 from fastnn.data.problems import PROBLEMS
 from fastnn.data.roles import choose_roles, match_columns, miscounted
 from fastnn.data.table import Table
+from fastnn.data.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from fastnn.errors import InputError, unknown
 from fastnn.outputs import HDF5_ENDINGS, user_path
 
 _FOREIGN_SUFFIXES = {
-    *(".xlsx", ".xls", ".xlsm", ".ods", ".numbers", ".mat", ".npy", ".parquet", ".feather"),
+    *(".xls", ".xlsb", ".ods", ".numbers", ".mat", ".npy", ".feather"),
     *(".json", ".arff", ".pkl", ".gz", ".bz2", ".xz", ".zip"),
     *(".png", ".svg", ".pdf", ".html", ".onnx", ".py", ".ipynb", ".docx"),
 }
@@ -38,7 +40,7 @@ def read_main_table(problem: Any, options: DataOptions, also_named: Collection[s
     return read_table(problem, options, names, needs_targets=True)
 
 
-def read_patterns(problem: Any, options: DataOptions) -> Patterns:
+def read_patterns(problem: Any, options: DataOptions, reader: Reader = "sweep") -> Patterns:
     main = read_main_table(problem, options)
     roles = choose_roles(main, options)
     tables, parts = [main], [Part.TRAIN]
@@ -50,7 +52,7 @@ def read_patterns(problem: Any, options: DataOptions) -> Patterns:
     asks_for_split = options.split or options.split_by or options.split_order
     own_split = None if asks_for_split else main.part
     if len(tables) == 1:
-        return encode_tables(tables, own_split, roles, options)
+        return encode_tables(tables, own_split, roles, options, reader)
     if own_split is not None:
         raise InputError(
             f"{main.name} has its own validation and test rows; to train on all its rows "
@@ -58,7 +60,7 @@ def read_patterns(problem: Any, options: DataOptions) -> Patterns:
         )
     _refuse_repeated_files([problem, options.validation, options.test])
     part_of_row = np.repeat(np.array(parts, np.int8), [table.rows for table in tables])
-    return encode_tables(tables, part_of_row, roles, options)
+    return encode_tables(tables, part_of_row, roles, options, reader)
 
 
 def _like(main: Table, further: Table, used: list[str]) -> Table:
@@ -116,18 +118,20 @@ def _read_file(
     size, suffix = path.stat().st_size, path.suffix.lower()
     if not path.is_file():
         raise InputError(f"{path} is a folder or a pipe; give a data file")
-    if size > MAX_FILE_BYTES:
-        raise InputError(
-            f"{path.name} takes {size / 2**30:.1f} GiB and the limit is "
-            f"{MAX_FILE_BYTES / 2**30:g} GiB; use a sample of the rows"
-        )
+    check_bytes(path.name, size)
     if suffix in HDF5_ENDINGS:
         raise InputError(
             f"{path.name} stands where the data go, and fastnn does not read {suffix} files as "
             "data: give CSV or .npz. To see a sweep, use `fastnn summary`"
         )
     if suffix in _FOREIGN_SUFFIXES:
-        raise InputError(f"fastnn does not read {suffix} files; save {path.name} as CSV or .npz")
+        raise InputError(
+            f"fastnn does not read {suffix} files; save {path.name} as CSV, .xlsx, Parquet or .npz"
+        )
+    if suffix in WORKBOOK_SUFFIXES:
+        return read_workbook(path, options, wanted)
+    if suffix in PARQUET_SUFFIXES:
+        return read_parquet(path)
     if suffix == ".npz":
         return read_npz(path, needs_targets)
     open_file = partial(_open_text, path, options.encoding)

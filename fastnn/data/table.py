@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fastnn.data.dataset import ValueType
 from fastnn.data.notation import Notation
-from fastnn.errors import InputError, unknown
+from fastnn.errors import FastnnError, InputError, unknown
 
 _MOST_NAMES_SHOWN = 20
 _LONGEST_NAME_SHOWN = 200
@@ -120,6 +120,12 @@ def quoted(name: str) -> str:
 def listing(names: Sequence[str]) -> str:
     shown = [name[:40] for name in names[:_MOST_NAMES_SHOWN]]
     return ", ".join(shown) + (", ..." if names[_MOST_NAMES_SHOWN:] else "")
+
+
+def lacking_extra(name: str) -> FastnnError:
+    return FastnnError(
+        f"{name} needs the tables extra: pip install 'fastnn[tables]', or save it as CSV"
+    )
 
 
 def require_distinct(source: str, names: Iterable[str]) -> None:

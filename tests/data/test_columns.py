@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fastnn.data import Column
+from fastnn.data import Column, decode_outputs
 from tests.data.support import fit, names, raw, refusal
 
 ROWS = np.arange(30)
@@ -130,3 +130,13 @@ def test_one_hot_targets_are_not_mistaken_for_a_dropped_column_named_class():
     table = {"x": [n / 7 for n in range(12)], "class": [*"uvw"] * 4, "a": [0, 1] * 6}
     dataset = raw(table | {"b": [1, 0] * 6}, target=("a", "b"), drop="class")
     assert dataset.targets[0].categories == ("a", "b")
+
+
+@pytest.mark.parametrize("task", [None, "classification"])
+@pytest.mark.parametrize("source", ["file", "int64", "Int64", "category"])
+def test_classes_too_long_for_a_float_stay_apart(write, source, task):
+    codes = [2**60, 2**60 + 1] * 6 + [2**60 if source == "int64" else None]
+    table = pd.DataFrame({"a": np.arange(13) / 7, "y": pd.Series(codes, dtype=object)})
+    problem = write(table.to_csv(index=False)) if source == "file" else table.astype({"y": source})
+    dataset = raw(problem, target="y", task=task, drop_missing=True)
+    assert decode_outputs(dataset.y[:12], dataset)["y"].tolist() == codes[:12]

@@ -180,4 +180,4 @@ def test_a_broken_table_names_its_cause(write, content, cause):
 def test_what_is_not_a_table_names_its_cause(write, tmp_path):
     assert "No such file" in refusal(tmp_path / "absent.csv")
     assert "a folder" in refusal(tmp_path)
-    assert "save lab.xlsx as CSV" in refusal(write("PK", "lab.xlsx"))
+    assert "save lab.ods as CSV" in refusal(write("PK", "lab.ods"))

@@ -4,7 +4,7 @@ import pytest
 
 from fastnn.data import Column, DataOptions, decode_outputs, encode_inputs
 from fastnn.errors import InputError
-from tests.data.support import fit
+from tests.data.support import fit, raw
 
 INPUTS = (Column("dose"), Column("metal", ("iron", "zinc")), Column("rig", ("3", "NA")))
 UNITS = [[1.5, 0, 1, 1, 0], [2, 1, 0, 0, 1]]
@@ -91,5 +91,21 @@ def test_outputs_come_back_in_the_users_units():
 
 def test_outputs_come_back_as_class_names():
     outputs = np.array([[0.1, 0.2, 0.7], [0.5, 0.4, 0.1], [np.nan, 0, 0]])
-    assert decode_outputs(outputs, fit("iris"))["species"].tolist() == ["virginica", "setosa", ""]
+    *names, unanswered = decode_outputs(outputs, fit("iris"))["species"]
+    assert names == ["virginica", "setosa"] and np.isnan(unanswered)
     assert decode_outputs(np.array([[0.4], [0.6]]), fit("spirals"))["y1"].tolist() == [0, 1]
+
+
+def test_a_category_in_another_case_is_named_as_text_or_passed_over():
+    inputs, rows = (Column("metal", ("Pd", "Pt")),), {"metal": ["Pt", "pd"]}
+    with pytest.raises(InputError, match="the category 'Pd'; spell it as in the fitted table"):
+        encode_inputs(rows, inputs)
+    units = encode_inputs(rows, inputs, DataOptions(drop_missing=True))
+    np.testing.assert_array_equal(units, [[0, 1], [np.nan, np.nan]])
+
+
+@pytest.mark.parametrize("classes", [["p", "q"], [3, 4], [False, True]])
+def test_an_unanswered_row_is_missing_whatever_the_classes(classes):
+    dataset = raw({"a": np.arange(10) / 7, "y": classes * 5}, target="y")
+    answers = pd.Series(decode_outputs(np.array([[0, 1], [np.nan, np.nan]]), dataset)["y"])
+    assert answers[0] == classes[1] and answers.isna().tolist() == [False, True]
