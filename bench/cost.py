@@ -7,8 +7,8 @@ count as free, and an activation as the nine multiplications of fastnn's logisti
 from itertools import pairwise
 
 from bench.workloads import Workload
+from fastnn.matrices import normal_equations
 from fastnn.network import Network, Shape
-from fastnn.rules import normal_equations
 
 USUAL_PROBES = {"cg": 30, "bfgs": 30, "lm": 2}
 

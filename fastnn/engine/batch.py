@@ -27,6 +27,8 @@ class Parts:
 
     parts: dict[str, InputsAndTargets]
     classes: bool = False
+    by_row: dict[str, Floats] = field(default_factory=dict)
+    """Further numbers for each training row, which go to the rule's parameters of these names."""
     _arranged: dict[tuple[str, str], Any] = field(default_factory=dict)
 
     def tiled(self, part: str, dtype: str) -> Shared:

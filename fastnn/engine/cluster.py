@@ -19,7 +19,7 @@ from fastnn.errors import FastnnError
 from fastnn.lanes.cache import SOURCE_DIGEST
 from fastnn.rules import plugins
 from fastnn.rules.definition import Rule
-from fastnn.rules.registry import RULES
+from fastnn.rules.registry import BUILT_IN
 
 CONNECT_SECONDS = 5
 TASK_SECONDS = 1.0
@@ -53,7 +53,7 @@ def _portable(rule: Rule) -> tuple[Any, ...]:
 def _rule_here(name: str, digest: str, source: tuple[str, bytes] | Rule | None) -> Rule:
     """On a worker. A plug-in's own source travels, but the files that it imports do not."""
     if source is None:
-        return RULES[name]
+        return BUILT_IN[name]
     if isinstance(source, Rule):
         rule = plugins.adopt(source)
     else:

@@ -8,6 +8,7 @@ import numpy as np
 from fastnn.engine.batch import Batch
 from fastnn.engine.lane import Settings
 from fastnn.engine.loop import trial_loop
+from fastnn.lanes import TILE
 from fastnn.lanes.structs import Format, StructLayout, carried, fields
 from fastnn.network import Shape
 from fastnn.network.initial import NGUYEN_WIDROW, span_fields
@@ -113,4 +114,8 @@ def shared_fields(batch: Batch) -> Shared:
         for name, parameter in batch.rule.parameters.items()
         if isinstance(parameter, Choice)
     }
-    return prefixed("loop", loop) | prefixed("p", choices)
+    by_row: Shared = {
+        name: np.pad(values, (0, -len(values) % TILE)).astype(batch.dtype)
+        for name, values in batch.patterns.by_row.items()
+    }
+    return prefixed("loop", loop) | prefixed("p", choices | by_row)

@@ -15,6 +15,7 @@ from fastnn.lanes.values import (
     TILE,
     IntArray,
     Ints,
+    IntTuple,
     Lanes,
     Mask,
     Real,
@@ -245,6 +246,11 @@ def _changed(struct: Any, **changes: Any) -> Any:
 def as_vector(struct: Any) -> Vector:
     """All the floats that a struct carries, in the order declared. Scratch is left out."""
     return struct._carried()
+
+
+def item(numbers: IntTuple, index: int) -> int:
+    """`numbers[index]`, which the compiler may load once, since no kernel changes it."""
+    return numbers[index]
 
 
 def int_array(address: int) -> IntArray:

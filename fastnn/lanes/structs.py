@@ -169,7 +169,7 @@ class StructLayout:
         self.struct, self.shape, self.form = struct, shape, form
         self.offsets: dict[str, int] = {}
         self._ends: dict[str, int] = {}
-        self._derived = {
+        derived = {
             path: int(note.of(shape))
             for path, field in leaves(struct).items()
             for note in field.notes
@@ -185,6 +185,8 @@ class StructLayout:
             end += field.length(shape) * form.stride * item_size
             self._ends[path] = end
         self.bytes = -(-end // CACHE_LINE) * CACHE_LINE
+        own = self.offsets | derived
+        self._own_entries = [own.get(path, 0) for path in leaves(struct)]
 
     def allocate(self, count: int) -> NDArray[np.uint8]:
         """Zeroed, aligned memory for `count` frames, one a row."""
@@ -200,9 +202,8 @@ class StructLayout:
 
     def table(self, shared: Mapping[str, Any]) -> NDArray[np.int64]:
         """The struct's table, given the value of each shared field. Those not given are 0."""
-        known = leaves(self.struct)
-        table = [0] * len(known)
-        for path, value in {**self.offsets, **self._derived, **shared}.items():
+        known, table = leaves(self.struct), self._own_entries.copy()
+        for path, value in shared.items():
             entry = known[path].entry
             if known[path].kind is values.IntTuple:
                 table[entry] = len(table) - entry

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from fastnn.lanes import Lanes, Scratch, Size, Vector, fill, fma, fold, kernel
 from fastnn.lanes.elementary import clamp
-from fastnn.lanes.primitives import tail, two_fit, unstack
+from fastnn.lanes.primitives import item, tail, two_fit, unstack
 from fastnn.lanes.structs import Static
 from fastnn.lanes.values import IntTuple
 from fastnn.network.activations import activate, argument_form, couple, times_derivative
@@ -41,7 +41,22 @@ class Units:
 @kernel
 def layer_of(net: Net, depth: int) -> Layer:
     t, at = net.layers, depth * _LAYER_FIELDS
-    return Layer(t[at], t[at + 1], t[at + 2], t[at + 3], t[at + 4], t[at + 5], t[at + 6])
+    return Layer(
+        item(t, at),
+        item(t, at + 1),
+        item(t, at + 2),
+        item(t, at + 3),
+        item(t, at + 4),
+        item(t, at + 5),
+        item(t, at + 6),
+    )
+
+
+@kernel
+def first_layer(net: Net) -> Layer:
+    """With the zeros as constants, which saves registers in the hottest loops."""
+    row = layer_of(net, 0)
+    return Layer(row.n_inputs, row.n_units, row.per_unit, 0, row.n_weights, 0, row.activation)
 
 
 @kernel
@@ -122,7 +137,7 @@ def forward_above(net: Net, w: Vector, z: Vector) -> None:
 
 @kernel
 def forward(net: Net, w: Vector, x: Vector, z: Vector) -> None:
-    _forward_layer(net, layer_of(net, 0), w, x, z)
+    _forward_layer(net, first_layer(net), w, x, z)
     forward_above(net, w, z)
 
 
@@ -195,7 +210,7 @@ def add_layer_gradient(layer: Layer, inputs: Vector, delta: Vector, out: Vector)
 @kernel
 def add_gradient(net: Net, x: Vector, z: Vector, delta: Vector, out: Vector) -> None:
     """Add each pattern's derivatives by the weights to `out`."""
-    add_layer_gradient(layer_of(net, 0), x, delta, out)
+    add_layer_gradient(first_layer(net), x, delta, out)
     for depth in range(1, net.n_layers):
         layer = layer_of(net, depth)
         add_layer_gradient(layer, units_below(layer, z), delta, out)
@@ -215,7 +230,7 @@ def _each_in_layer(layer: Layer, inputs: Vector, delta: Vector, use: Any, contex
 @kernel
 def each_derivative(net: Net, x: Vector, z: Vector, delta: Vector, use: Any, context: Any) -> None:
     """Call the kernel function `use(context, k, derivative)` for each weight `k`."""
-    _each_in_layer(layer_of(net, 0), x, delta, use, context)
+    _each_in_layer(first_layer(net), x, delta, use, context)
     for depth in range(1, net.n_layers):
         layer = layer_of(net, depth)
         _each_in_layer(layer, units_below(layer, z), delta, use, context)

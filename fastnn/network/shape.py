@@ -78,7 +78,7 @@ class Network:
             weight, unit = weight + per_unit * units, unit + units
         return tuple(table)
 
-    @property
+    @cached_property
     def n_weights(self) -> int:
         return self.layers[-1].first_weight + self.layers[-1].n_weights
 

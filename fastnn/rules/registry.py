@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from fastnn.errors import InputError
-from fastnn.rules import adam, bfgs, bp, cg, dg, filters, lm, quickprop, rprop, scg
+from fastnn.rules import adam, annealed, bfgs, bp, cg, dg, filters, lm, quickprop, rprop, scg
 from fastnn.rules.definition import Rule
 from fastnn.rules.plugins import adopt, load_plugin
 
@@ -24,6 +24,10 @@ RULES = {
         adam.RULE,
     )
 }
+
+
+BUILT_IN = RULES | {annealed.RULE.name: annealed.RULE}
+"""With the rule that only `fit` uses."""
 
 
 def rules_with(plugins: Iterable[str | Rule]) -> dict[str, Rule]:

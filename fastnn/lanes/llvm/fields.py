@@ -54,6 +54,17 @@ def _field_type(struct: StructType, name: str) -> Any:
     return storage.lanes if field.kind in NUMBERS else storage
 
 
+def _load_constant(builder: Builder, pointer: Value) -> Value:
+    loaded = builder.load(pointer)
+    loaded.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return loaded
+
+
+@define(primitives.item)
+def _item(numbers: Any, index: Any) -> Any:
+    return types.int64, lambda b, pointer, at: _load_constant(b, b.gep(pointer, [at]))
+
+
 def _locate(builder: Builder, struct: StructType, value: Value, field: Field) -> Value:
     storage = _storage(field, struct.form)
     places = {
@@ -63,8 +74,7 @@ def _locate(builder: Builder, struct: StructType, value: Value, field: Field) ->
     if field.is_struct:
         value = builder.insert_value(value, places[TABLE], TABLE)
         return builder.insert_value(value, places[STATIC], STATIC)
-    entry = builder.load(places[STATIC if field.is_static else TABLE])
-    entry.set_metadata("invariant.load", builder.module.add_metadata([]))
+    entry = _load_constant(builder, places[STATIC if field.is_static else TABLE])
     if field.kind is int:
         return entry
     if field.kind is values.IntTuple:
