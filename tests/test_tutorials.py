@@ -71,3 +71,9 @@ def test_relative_links_resolve(page):
         if heading:
             titles = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
             assert heading in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+
+
+def test_basin_hopping_prints_what_it_shows(capsys):
+    solved = python_example("docs/tutorial-kernels.md")["solved"]
+    assert capsys.readouterr().out in (ROOT / "docs/tutorial-kernels.md").read_text()
+    assert solved[0] < 0.9 < solved[-1]

@@ -10,7 +10,7 @@ from fastnn.fitting.features import Feature, encode
 from fastnn.network import Network
 from fastnn.network.arrays import forward
 
-LEAST_PROBABILITY = 1e-12
+LEAST_PROBABILITY = 1e-6
 _VALUES_AT_ONCE = 1 << 22
 
 

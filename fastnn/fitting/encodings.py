@@ -1,0 +1,179 @@
+"""Ways to turn a table's columns into features.
+
+`linear` keeps amounts as they are. `standard` also reins in their long tails, and `ranks` spreads
+them evenly. `binsN` cuts each into N ramps between its quantiles, so that steps are easy to learn.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from fastnn.array_types import Floats
+from fastnn.data.samples import Folds, Samples
+from fastnn.data.scaling import is_constant
+from fastnn.fitting.features import Curve, Feature, Lookup, encode
+
+MOST_RAMPS = 256
+"""In all columns together, since each costs as much as another column."""
+MOST_FLAGS = 24
+"""Categories of one column that get a feature each. With more, their mean targets stand in."""
+MISSING_CODES = (-99999, -9999, -999, -99, 999, 9999, 99999, 999999)
+PERIODS = ((1.0, 12), (7.0, 7), (365.2425, 12))
+"""A date's cycles, in days, and the ramps of each."""
+
+_SHARES = np.array([0.002, 0.01, 0.03, *np.arange(1, 16) / 16, 0.97, 0.99, 0.998])
+_SCORES = np.array([NormalDist().inv_cdf(share) for share in _SHARES]).round(6)
+
+
+class Encoded(NamedTuple):
+    features: tuple[Feature, ...]
+    x: Floats
+    """The table's own rows. No row's features depend on a target in its fold."""
+
+
+def encoded(name: str, samples: Samples, folds: Folds, y: Floats) -> Encoded:
+    """`y` holds the targets as the networks see them."""
+    n_amounts = sum(not column.categories for column in samples.inputs)
+    bins = (
+        min(int(name.removeprefix("bins")), MOST_RAMPS // (n_amounts or 1)) if "bins" in name else 0
+    )
+    features: list[Feature] = []
+    of_targets: list[tuple[Feature, Floats]] = []
+    for number, (column, values) in enumerate(zip(samples.inputs, samples.values.T, strict=True)):
+        if not column.categories:
+            features += _of_amounts(number, values, name, bins)
+            features += _cycles(number, values) if column.is_date else ()
+            continue
+        features += _flags(number, values, len(column.categories))
+        if len(column.categories) > MOST_FLAGS:
+            of_targets += _mean_targets(number, values, len(column.categories), y, folds)
+    features = [_centred(each, samples.values[:, each.column]) for each in features]
+    if not features:
+        features = [Curve(0, np.zeros(1), np.zeros(1), 0.0)]
+    x = np.column_stack([encode(features, samples.values), *(own for _, own in of_targets)])
+    return Encoded((*features, *(feature for feature, _ in of_targets)), x)
+
+
+def _centred(feature: Feature, values: Floats) -> Feature:
+    """A level left as NaN becomes the average of the others."""
+    mean = float(np.nanmean(feature.of(values)))
+    levels = np.nan_to_num(feature.levels - mean)
+    centred = replace(feature, levels=levels, missing=float(np.nan_to_num(feature.missing - mean)))
+    return replace(centred, unknown=0.0) if isinstance(centred, Lookup) else centred
+
+
+def missing_codes(values: Floats) -> list[float]:
+    """Numbers such as -9999 that lie so far from the rest that they must stand for a gap."""
+    is_code = np.isin(values, MISSING_CODES)
+    rest = values[~is_code & ~np.isnan(values)]
+    if not (is_code.any() and len(np.unique(rest)) > 1):
+        return []
+    reach = np.ptp(rest)
+    codes = np.unique(values[is_code])
+    return codes[(codes < rest.min() - reach) | (codes > rest.max() + 3 * reach)].tolist()
+
+
+def _of_amounts(column: int, values: Floats, name: str, bins: int) -> Iterator[Curve]:
+    codes = missing_codes(values)
+    known = np.sort(values[~np.isnan(values) & ~np.isin(values, codes)])
+    if not len(known):
+        return
+    if not is_constant(known[0], known[-1]):
+        if bins > 1:
+            curves = list(_ramps(column, known, bins))
+        else:
+            curves = [{"linear": _line, "ranks": _ranks}.get(name, _reined_in)(column, known)]
+        yield from (_with_codes(curve, codes) for curve in curves)
+    if len(known) < len(values):
+        yield _with_codes(Curve(column, known[:1], np.zeros(1), 1.0), codes)
+
+
+def _with_codes(curve: Curve, codes: list[float]) -> Curve:
+    """The curve jumps to its level for a gap at each code, and is as it was half a unit away."""
+    beside = [code + side for code in codes for side in (-0.5, 0.5)]
+    knots = np.unique([*curve.knots, *codes, *beside])
+    levels = np.where(np.isin(knots, codes), curve.missing, curve.of(knots))
+    return replace(curve, knots=knots, levels=levels)
+
+
+def _standardised(column: int, knots: Floats, levels: Floats, known: Floats) -> Curve:
+    levels = levels / np.abs(levels).max()
+    return Curve(column, knots, levels / np.interp(known, knots, levels).std(), np.nan)
+
+
+def _line(column: int, known: Floats) -> Curve:
+    """It keeps a trend for three times the range beyond either end."""
+    knots = known[[0, -1]] + (known[-1] - known[0]) * np.array([-3, 3])
+    return _standardised(column, knots, np.array([-1.0, 1.0]), known)
+
+
+def _reined_in(column: int, known: Floats) -> Curve:
+    """Straight over the bulk, and beyond that like a logarithm."""
+    low, high = np.quantile(known, [0.05, 0.95])
+    if is_constant(low, high):
+        low, high = known[[0, -1]]
+    doublings = np.arange(1, 8)
+    knots = (low + high) / 2 + (high - low) / 2 * np.append(
+        -(2.0 ** doublings[::-1]), 2.0**doublings
+    )
+    return _standardised(column, knots, np.append(-1.0 - doublings[::-1], 1.0 + doublings), known)
+
+
+def _ranks(column: int, known: Floats) -> Curve:
+    knots, place = np.unique(
+        [known[0], *np.quantile(known, _SHARES), known[-1]], return_inverse=True
+    )
+    scores = np.bincount(place, [-3, *_SCORES, 3]) / np.bincount(place)
+    return _standardised(column, knots, scores, known)
+
+
+def _ramps(column: int, known: Floats, bins: int, period: float = 0.0) -> Iterator[Curve]:
+    """Their height keeps the column's weight in a sum the same, however many there are."""
+    edges = np.unique(known)
+    if len(edges) > bins + 1:
+        edges = np.unique(np.quantile(known, np.linspace(0, 1, bins + 1), method="nearest"))
+    for first in range(len(edges) - 1):
+        levels = np.array([0, 2 / np.sqrt(len(edges) - 1)])
+        yield Curve(column, edges[first : first + 2], levels, np.nan, period)
+
+
+def _cycles(column: int, days: Floats) -> Iterator[Curve]:
+    """The time of day, of the week and of the year, where the dates go round often enough."""
+    days = days[~np.isnan(days)]
+    for period, bins in PERIODS:
+        if len(days) and np.ptp(days) > 1.5 * period:
+            yield from _ramps(column, np.mod(days, period), bins, period)
+
+
+def _flags(column: int, values: Floats, n_categories: int) -> Iterator[Lookup]:
+    """One for each of the commonest categories, and one for gaps."""
+    counts = np.bincount(values[values >= 0].astype(np.intp), minlength=n_categories)
+    for category in np.sort(np.argsort(-counts, kind="stable")[:MOST_FLAGS]):
+        if 0 < counts[category] < len(values):
+            yield Lookup(column, 1.0 * (np.arange(n_categories) == category), np.nan, 0.0)
+    if 0 < counts.sum() < len(values):
+        yield Lookup(column, np.zeros(n_categories), 1.0, 0.0)
+
+
+def _mean_targets(
+    column: int, values: Floats, n_categories: int, y: Floats, folds: Folds
+) -> Iterator[tuple[Feature, Floats]]:
+    """Each category's mean target, shrunk toward 0. A row of the table gets other folds' mean."""
+    category = np.nan_to_num(values, nan=n_categories).astype(np.intp)
+
+    def means(target: Floats, rows: np.ndarray) -> Floats:
+        sums = np.bincount(category[rows], target[rows] - target[rows].mean(), n_categories + 1)
+        return sums / (np.bincount(category[rows], minlength=n_categories + 1) + 3)
+
+    for target in y.T[np.argsort(-y.std(axis=0), kind="stable")[:8]]:
+        target, own = target / (target.std() or 1), np.zeros(len(values))
+        for fold in range(folds.in_time, folds.count):
+            rows = folds.number == fold
+            own[rows] = means(target, folds.number < fold if folds.in_time else ~rows)[
+                category[rows]
+            ]
+        levels = means(target, np.ones(len(values), bool))
+        yield Lookup(column, 2 * levels[:-1], 2 * levels[-1], 0.0), 2 * own

@@ -1,0 +1,220 @@
+"""Which recipes a fit tries, in three stages. Each stage is planned from the one before.
+
+*Scouts* are small, and find the decay and the scale of the target. *Families* differ in shape
+and in features. *Finalists* are the best of those, larger and trained for longer.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from fastnn.errors import InputError
+from fastnn.fitting.candidates import Candidate, Contest, Recipe
+from fastnn.fitting.options import FitOptions
+from fastnn.fitting.targets import suits_log
+from fastnn.network import Shape
+from fastnn.rules.annealed import batches
+
+LINEAR_DECAYS = (1e-6, 1e-4, 1e-3, 0.01, 0.04, 0.15, 0.5, 1.5, 5.0)
+LOGISTIC_DECAYS = (0.0003, 0.002, 0.01, 0.04, 0.15, 0.6)
+SCOUT_DECAYS = (0.0005, 0.003, 0.012, 0.04, 0.12, 0.35)
+LM_DECAYS = (1e-8, 1e-6, 1e-4, 1e-3)
+PRECISE = 0.01
+"""Below this share of the targets' variance left over, a second-order rule can win."""
+MOST_LM_WEIGHTS = 400
+
+
+class Family(NamedTuple):
+    features: str
+    hidden: tuple[int, ...]
+    activation: str
+    eta: float
+
+
+SCOUT = Family("standard", (16,), "tanh", 0.03)
+FAMILIES = (
+    Family("bins32", (24, 24), "relu", 0.015),
+    Family("standard", (24, 24), "tanh", 0.02),
+    Family("ranks", (32, 32), "relu", 0.015),
+    Family("standard", (32,), "relu", 0.02),
+    Family("bins8", (16,), "tanh", 0.03),
+    Family("ranks", (24,), "tanh", 0.03),
+    Family("bins16", (24, 24), "tanh", 0.02),
+    Family("standard", (32, 32, 32), "relu", 0.01),
+)
+
+
+class Effort(NamedTuple):
+    families: int
+    finalists: int
+    steps: float
+    """A multiple of the usual number."""
+    many_folds_below: int
+    """Rows. More folds leave each network more rows to learn from, at more cost."""
+
+
+EFFORTS = {
+    "quick": Effort(1, 0, 0.4, 0),
+    "normal": Effort(5, 2, 1.0, 3000),
+    "thorough": Effort(8, 4, 3.0, 30_000),
+}
+
+
+def usual_folds(n_rows: int, effort: str) -> int:
+    return 8 if n_rows < EFFORTS[effort].many_folds_below else 5
+
+
+@dataclass(frozen=True, eq=False)
+class Portfolio:
+    contest: Contest
+    options: FitOptions
+
+    def __post_init__(self) -> None:
+        samples, options = self.contest.samples, self.options
+        if self._is_classes and "lm" in options.words("rule"):
+            raise InputError(
+                "lm minimises squared error, so it cannot fit classes; use --rule adam"
+            )
+        if options.log_target == "yes" and (self._is_classes or (samples.y <= 0).any()):
+            raise InputError("--log-target yes needs targets that are amounts above 0")
+
+    @property
+    def _is_classes(self) -> bool:
+        return self.contest.samples.task == "classification"
+
+    @property
+    def _effort(self) -> Effort:
+        return EFFORTS[self.options.effort]
+
+    @property
+    def is_by_hand(self) -> bool:
+        """Whether the user named the members, which then have the blend to themselves."""
+        options = self.options
+        return any((options.hidden, options.activation, options.rule, options.features))
+
+    @property
+    def links(self) -> list[bool]:
+        """The values of `is_log` that are worth trying."""
+        if self.options.log_target != "auto":
+            return [self.options.log_target == "yes"]
+        return [False, True][
+            : 1 + (not self._is_classes and suits_log(self.contest.samples.y).any())
+        ]
+
+    def _recipe(
+        self, family: Family, decays: Sequence[float], is_log: bool, length: float = 1.0
+    ) -> Recipe:
+        """`length` is a multiple of the usual steps. A wide network gets fewer of them."""
+        recipe = Recipe("adam", *family[:2], tuple(decays), 1, *family[2:], is_log)
+        rows = len(self.contest.weights)
+        shape = Shape(self.contest.network(recipe), rows)
+        steps = (600 + min(rows, 4000) * 0.9 + rows / 8) * self._effort.steps * length
+        steps *= min((2000 / shape.n_weights) ** 0.7, 1)
+        return replace(recipe, epochs=max(round(steps / batches(shape)), 4))
+
+    def wild_finder(self) -> Recipe:
+        """Its errors are clipped so short that it fits a median."""
+        return replace(self._recipe(SCOUT, (0.002, 0.008), False, 0.5), clip=0.3)
+
+    def baselines(self) -> list[Recipe]:
+        """The plain linear model comes first. Sums of curves follow it."""
+        kinds = ("linear", "ranks", "bins8")[: 1 if self.is_by_hand else 3]
+        if not self._is_classes:
+            links = sorted({False, *self.links})
+            return [
+                Recipe("ridge", k, (), LINEAR_DECAYS, is_log=log) for log in links for k in kinds
+            ]
+        kinds = kinds[:1] if self.options.effort == "quick" else kinds
+        return [self._recipe(Family(k, (), "linear", 0.2), LOGISTIC_DECAYS, False) for k in kinds]
+
+    def scouts(self) -> list[Recipe]:
+        if self.is_by_hand and self.options.decays and len(self.links) == 1:
+            return []
+        decays = SCOUT_DECAYS[::2] if self.options.effort == "quick" else SCOUT_DECAYS
+        return self._as_asked([self._recipe(SCOUT, decays, is_log) for is_log in self.links])
+
+    def _around(self, decay: float, step: float) -> list[float]:
+        """So many that, with the folds, they fill whole vectors."""
+        count = 3 if len(self.contest.slots) <= 5 else 4
+        return [decay * step ** (k - (count - 1) / 2) for k in range(count)]
+
+    def families(self, scouted: Sequence[Candidate]) -> list[Recipe]:
+        """`scouted` is best first. Where neither scale of the target clearly wins, both go on."""
+        decay = min(max(scouted[0].decay, 0.002), 0.1) if scouted else 0.01
+        links = [candidate.recipe.is_log for candidate in scouted[:3]] or self.links
+        decays, options = self._around(decay, 3.5), self.options
+        families = list(FAMILIES[: self._effort.families])
+        if self.is_by_hand:
+            families = [
+                Family(*chosen, family.eta)
+                for family in families
+                for chosen in itertools.product(
+                    options.words("features") or [family.features],
+                    options.shapes or [family.hidden],
+                    options.words("activation") or [family.activation],
+                )
+            ]
+            families = list({family[:3]: family for family in families}.values())
+        recipes = [
+            self._recipe(family, decays, is_log)
+            for family, is_log in zip(families, itertools.cycle(links))
+        ]
+        rules = options.words("rule") or ["adam"]
+        return self._as_asked(
+            [r if rule == "adam" else self._by_lm(r) for rule in rules for r in recipes]
+        )
+
+    def finalists(self, ranked: Sequence[Candidate], least_loss: float) -> list[Recipe]:
+        """`ranked` is best first."""
+        if self.is_by_hand:
+            return []
+        best: dict[Recipe, Candidate] = {}
+        for candidate in ranked:
+            if candidate.recipe.hidden:
+                best.setdefault(candidate.recipe, candidate)
+        recipes = []
+        for recipe, candidate in list(best.items())[: self._effort.finalists]:
+            hidden = tuple(units * 3 // 2 for units in recipe.hidden)
+            family = Family(recipe.encoding, hidden, recipe.activation, recipe.eta)
+            length = 1 if self._is_classes else min(max(0.6 / math.sqrt(least_loss + 1e-9), 1), 3)
+            recipes.append(
+                self._recipe(family, self._around(candidate.decay, 1.7), recipe.is_log, length)
+            )
+        if recipes and not self._is_classes and least_loss < PRECISE:
+            small = replace(recipes[0], encoding="standard", hidden=(10, 8), activation="tanh")
+            if self.contest.network(small).n_weights <= MOST_LM_WEIGHTS:
+                recipes[-1] = self._by_lm(replace(small, decays=LM_DECAYS[: len(small.decays)]))
+        return self._as_asked(recipes)
+
+    def _by_lm(self, recipe: Recipe) -> Recipe:
+        """Each epoch costs the rows times the square of the weights."""
+        rows, n_weights = len(self.contest.weights), self.contest.network(recipe).n_weights
+        affordable = self._effort.steps * 40 * (1 + 1000 / rows) * (150 / n_weights) ** 2
+        return replace(
+            recipe, rule="lm", epochs=round(min(max(affordable, 20), 200 * self._effort.steps))
+        )
+
+    def _as_asked(self, recipes: list[Recipe]) -> list[Recipe]:
+        options = self.options
+        return [
+            replace(
+                recipe,
+                decays=(options.decays or recipe.decays) * (options.starts or 1),
+                epochs=options.epochs or recipe.epochs,
+            )
+            for recipe in recipes
+        ]
+
+    def count_trials(self) -> int:
+        """Whatever the results, each stage has the same size."""
+        families = self.families([])
+        finalists = families[:1] * self._effort.finalists * (not self.is_by_hand)
+        recipes = [*self.baselines(), *self.scouts(), *families, *finalists]
+        recipes += [self.wild_finder()] * self.seeks_wild_targets
+        return len(self.contest.slots) * sum(len(r.decays) for r in recipes if r.rule != "ridge")
+
+    @property
+    def seeks_wild_targets(self) -> bool:
+        return not self._is_classes and self.options.wild_targets == "ignore"

@@ -1,0 +1,17 @@
+"""Ridge regression: a network with no hidden layer, whose best weights need no training."""
+
+import numpy as np
+
+from fastnn.array_types import Floats
+
+
+def solve(x: Floats, y: Floats, weights: Floats, penalties: Floats) -> Floats:
+    """A weight vector for each penalty on the mean squared error. Biases have none."""
+    shares = weights / weights.sum()
+    centre, level = shares @ x, shares @ y
+    scaled = (x - centre) * np.sqrt(shares)[:, None]
+    spreads, axes = np.linalg.eigh(scaled.T @ scaled)
+    pulls = ((y - level) * np.sqrt(shares)[:, None]).T @ scaled @ axes
+    slopes = (pulls / (spreads.clip(0) + penalties[:, None, None])) @ axes.T
+    biases = level - slopes @ centre
+    return np.concatenate([biases[..., None], slopes], axis=-1).reshape(len(penalties), -1)
