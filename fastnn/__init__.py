@@ -21,10 +21,12 @@ if TYPE_CHECKING:
     from fastnn.api import open as open
     from fastnn.api import sweep as sweep
     from fastnn.fitting.model import FittedModel as FittedModel
+    from fastnn.studies.fit.making import fit as fit
 
 # Each name's module is imported on first use, so that `fastnn --help` loads none of them.
 _EXPORTS = {
     "sweep": "fastnn.api",
+    "fit": "fastnn.studies.fit.making",
     "FittedModel": "fastnn.fitting.model",
     "open": "fastnn.api",
     "Sweep": "fastnn.api",
@@ -48,6 +50,8 @@ __all__ += [name for name in _EXPORTS if name not in ("open", "map")]  # the bui
 
 
 def __getattr__(name: str) -> Any:
+    if name == "sklearn":
+        return import_module("fastnn.sklearn")
     if name not in _EXPORTS:
         raise AttributeError(f"module 'fastnn' has no attribute {name!r}")
     return getattr(import_module(_EXPORTS[name]), name)

@@ -18,16 +18,17 @@ from fastnn.wording import command_line
 
 # The summaries are here so that `fastnn --help` imports no command.
 COMMANDS = {
+    "fit": "Make the most accurate model of a table, with honest scores.",
     "sweep": "Train every configuration from many starts.",
-    "summary": "Print a sweep's table.",
+    "summary": "Print a sweep's table, or a model's scores.",
     "compare": "Set two configurations side by side, start by start.",
     "tune": "Search each rule's parameters on one budget, and rank the rules.",
     "inspect": "Explain one trial.",
-    "plot": "Draw a sweep.",
+    "plot": "Draw a sweep or a model.",
     "map": "Map convergence over two initial weights or parameters.",
-    "report": "Write a sweep's tables and figures as one HTML page.",
+    "report": "Write a sweep's or a model's tables and figures as one HTML page.",
     "reproduce": "Run a published experiment and test its claims.",
-    "predict": "Apply the best trained networks to new rows.",
+    "predict": "Apply a model, or a sweep's best networks, to new rows.",
     "export": "Write trials or trajectories as CSV, or a model as ONNX.",
     "rules": "List the learning rules and their parameters.",
     "check-rule": "Run the contract tests on a rule of your own.",
@@ -125,7 +126,8 @@ def main() -> None:
     """Train small neural networks from millions of starts, and explain the result.
 
     \b
-    Example:
+    Examples:
+      fastnn fit lab.csv --target yield -o model.h5
       fastnn sweep xor --rule bp --rule cg --trials 10000 -o xor.h5
       fastnn report xor.h5
 

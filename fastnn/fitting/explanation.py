@@ -11,7 +11,7 @@ from fastnn.array_types import Floats, Integers
 from fastnn.data.samples import Samples
 from fastnn.fitting.ensemble import Ensemble
 from fastnn.fitting.profile import Profile
-from fastnn.fitting.scores import log_losses
+from fastnn.fitting.scores import losses_of
 
 MOST_RESPONSES = 9
 MOST_CATEGORIES = 12
@@ -51,7 +51,7 @@ def explain(
 ) -> Explanation:
     """`folds` has each row's fold."""
     chance = np.random.default_rng(0)
-    blind = {int(fold): part for fold in np.unique(folds) if (part := _blind_to(ensemble, fold))}
+    blind = blind_judges(ensemble, folds)
     judges = blind or dict.fromkeys(np.unique(folds).tolist(), ensemble)
     importance, error = _importance(samples, folds, judges, chance)
     rows = int(np.clip(len(folds) // 30, *_BACKGROUND_ROWS))
@@ -71,8 +71,12 @@ def ranking(importance: Floats) -> list[int]:
     return np.argsort(-shares.mean(axis=1), kind="stable").tolist()
 
 
+def blind_judges(ensemble: Ensemble, folds: Integers) -> dict[int, Ensemble]:
+    """For each fold that has any: the networks that never saw it, as an ensemble of their own."""
+    return {int(fold): part for fold in np.unique(folds) if (part := _blind_to(ensemble, fold))}
+
+
 def _blind_to(ensemble: Ensemble, fold: int) -> Ensemble | None:
-    """The networks that never saw a fold, as an ensemble of their own."""
     total = sum(member.shares[member.folds == fold].sum() for member in ensemble.members)
     members = tuple(
         replace(m, weights=m.weights[own], shares=m.shares[own] / total, folds=m.folds[own])
@@ -126,9 +130,7 @@ def _losses(samples: Samples, ensemble: Ensemble, values: Floats, rows: Integers
     """`values` holds several versions of `rows`. Axes (version, row, target)."""
     answers = ensemble.answers(values.reshape(-1, values.shape[-1]))
     y = np.tile(samples.y[rows], (len(values), 1))
-    is_class = samples.task == "classification"
-    losses = log_losses(y.argmax(axis=1), answers) if is_class else (answers - y) ** 2
-    return losses.reshape(len(values), len(rows), -1)
+    return losses_of(samples.task, y, answers).reshape(len(values), len(rows), -1)
 
 
 def _points(profile: Profile) -> Floats:

@@ -24,6 +24,7 @@ from fastnn.fitting.outcome import Outcome
 from fastnn.fitting.profile import Profile, shown
 from fastnn.fitting.reading import reading_options
 from fastnn.fitting.scores import Scores, score
+from fastnn.fitting.source import Source
 from fastnn.fitting.summary import ModelSummary
 from fastnn.outputs import checked_output, user_path, whole_file
 
@@ -59,6 +60,7 @@ class FittedModel(Document):
     basis: Basis
     study: dict[str, Any]
     """The settings that fix the fit, with digests of its data."""
+    source: Source | None = None
     keeps_rows: bool = False
     rows: Samples | None = None
     held_out: HeldOut | None = None
@@ -66,7 +68,13 @@ class FittedModel(Document):
     """That of a model that was saved. Ask for `explanation`."""
 
     @classmethod
-    def of(cls, outcome: Outcome, study: dict[str, Any], keeps_rows: bool = False) -> Self:
+    def of(
+        cls,
+        outcome: Outcome,
+        study: dict[str, Any],
+        source: Source | None = None,
+        keeps_rows: bool = False,
+    ) -> Self:
         samples = outcome.samples
         return cls(
             name=samples.name,
@@ -79,6 +87,7 @@ class FittedModel(Document):
             scores=score(outcome),
             basis=Basis.of(outcome),
             study=study,
+            source=source,
             keeps_rows=keeps_rows,
             rows=samples,
             held_out=HeldOut(outcome.folds.number, outcome.held_out),
@@ -103,10 +112,11 @@ class FittedModel(Document):
         return vars(self.as_saved())
 
     @cached_property
-    def explanation(self) -> Explanation | None:
+    def explanation(self) -> Explanation:
         """Each input's importance, and response curves. Worked out on first use, from the rows."""
-        if self.stored_explanation or self.rows is None or self.held_out is None:
+        if self.stored_explanation:
             return self.stored_explanation
+        assert self.rows and self.held_out
         return explain(self.rows, self.held_out.folds, self.ensemble, self.profiles)
 
     @property
@@ -134,7 +144,10 @@ class FittedModel(Document):
         """
         import pandas as pd
 
-        self._check_request(interval, scores)
+        if scores and self.task != "classification":
+            raise InputError("--scores is for classes, and this model has amounts; leave it out")
+        if interval is not None and self.task == "classification":
+            raise InputError("--interval is for amounts, and this model has classes; use --scores")
         options = reading_options(reading, ("interval", "scores"))
         values = read_new_values(data, self.inputs, options)
         if self.task == "classification":
@@ -146,17 +159,14 @@ class FittedModel(Document):
         is_indexed = isinstance(data, pd.DataFrame) and len(data) == len(values)
         return pd.DataFrame(dict(columns), index=data.index if is_indexed else None)
 
-    def _check_request(self, interval: float | None, scores: bool) -> None:
-        if scores and self.task != "classification":
-            raise InputError("--scores is for classes, and this model has amounts; leave it out")
-        if interval is None:
-            return
-        if self.intervals is None:
-            raise InputError("--interval is for amounts, and this model has classes; use --scores")
+    def bounds(self, values: Floats, interval: float) -> tuple[Floats, Floats]:
+        """The low and the high ends of a regression's intervals, for rows of `Samples.values`."""
+        assert self.intervals
         if not isinstance(interval, Real) or not 0 < float(interval) < 1:
             raise InputError(
                 f"--interval must be a share between 0 and 1, such as 0.9, not {interval!r}"
             )
+        return self.intervals.bounds(self.ensemble, values, float(interval))
 
     def _class_columns(self, values: Floats, scores: bool) -> list[tuple[str, np.ndarray]]:
         (target,), probabilities = self.targets, self.ensemble.answers(values)
@@ -166,8 +176,8 @@ class FittedModel(Document):
 
     def _amount_columns(self, values: Floats, level: float | None) -> list[tuple[str, np.ndarray]]:
         tables = {"": self.ensemble.answers(values)}
-        if level is not None and self.intervals:
-            tables[" low"], tables[" high"] = self.intervals.bounds(self.ensemble, values, level)
+        if level is not None:
+            tables[" low"], tables[" high"] = self.bounds(values, level)
         names, columns = {target.name for target in self.targets}, []
         for unit, target in enumerate(self.targets):
             for ending, table in tables.items():

@@ -29,7 +29,9 @@ class Profile:
         if column.categories:
             counts = np.bincount(present.astype(np.intp), minlength=len(column.categories))
             return cls(none, counts / max(len(present), 1), missing)
-        return cls(np.quantile(present, QUANTILE_LEVELS) if len(present) else none, none, missing)
+        if not len(present):
+            return cls(none, none, missing)
+        return cls(np.quantile(present, QUANTILE_LEVELS, method="nearest"), none, missing)
 
     @property
     def varies(self) -> bool:

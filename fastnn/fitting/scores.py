@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fastnn.analysis.statistics import ratio, wilson_interval
 from fastnn.array_types import Floats, Integers
+from fastnn.data import Task
 from fastnn.fitting.ensemble import LEAST_PROBABILITY
 from fastnn.fitting.outcome import Outcome
 
@@ -170,7 +171,7 @@ def _class_scores(
     count, predicted = own.shape[1], own.argmax(axis=1)
     is_right = predicted == actual
     measures = _beside_baselines(_class_measures, actual, answers, judges)
-    losses, linear = (log_losses(actual, probabilities) for probabilities in answers[:2])
+    losses, linear = (_log_losses(actual, probabilities) for probabilities in answers[:2])
     measures |= _uncertainty("log_loss", losses, linear, 1, judges)
     measures |= _accuracy_interval(is_right.astype(float), judges)
     totals = (np.bincount(actual, judges.shares * rows, count) for rows in (is_right, 1))
@@ -183,7 +184,14 @@ def _class_scores(
     )
 
 
-def log_losses(actual: Integers, probabilities: Floats) -> Floats:
+def losses_of(task: Task, y: Floats, answers: Floats) -> Floats:
+    """Each row's squared errors, or its log loss, with a column for each target."""
+    if task == "classification":
+        return _log_losses(y.argmax(axis=1), answers)[:, None]
+    return (answers - y) ** 2
+
+
+def _log_losses(actual: Integers, probabilities: Floats) -> Floats:
     return -np.log(np.maximum(probabilities[np.arange(len(actual)), actual], LEAST_PROBABILITY))
 
 
@@ -191,7 +199,7 @@ def _class_measures(actual: Integers, probabilities: Floats, judges: _Judges) ->
     bins, present = _class_calibration(actual, probabilities, judges), np.unique(actual)
     areas = [_area(actual == c, probabilities[:, c], judges.shares) for c in present]
     return {
-        "log_loss": judges.mean(log_losses(actual, probabilities)),
+        "log_loss": judges.mean(_log_losses(actual, probabilities)),
         "accuracy": judges.mean(probabilities.argmax(axis=1) == actual),
         "auc": float(np.mean(areas)),
         "calibration_error": float(np.average(abs(bins.predicted - bins.actual), 0, bins.rows)),

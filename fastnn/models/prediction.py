@@ -27,7 +27,7 @@ from fastnn.store.sweep import Config
 if TYPE_CHECKING:
     import pandas as pd
 
-Source = SweepData | FittedModel | str | os.PathLike[str]
+Trained = SweepData | FittedModel | str | os.PathLike[str]
 _VALUES_AT_ONCE = 1 << 22
 
 
@@ -111,7 +111,7 @@ class Model:
 
 
 def model(
-    sweep: Source,
+    sweep: Trained,
     *,
     config: Config | None = None,
     trial: int | None = None,
@@ -166,7 +166,7 @@ def sweep_model(
 
 
 def predict(
-    sweep: Source,
+    sweep: Trained,
     data: Any,
     *,
     config: Config | None = None,

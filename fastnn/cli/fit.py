@@ -1,0 +1,36 @@
+"""`fastnn fit`."""
+
+from typing import Any
+
+import click
+
+from fastnn.cli.common import announce, setting_options
+from fastnn.cli.resuming import offer_resume
+from fastnn.studies.fit.making import fit_samples
+from fastnn.studies.fit.settings import FIT_SETTINGS, Request
+
+
+@click.command("fit")
+@click.argument("problem", metavar="TABLE")
+@setting_options(FIT_SETTINGS, FIT_SETTINGS)
+def command(problem: str, **settings: Any) -> None:
+    """Make the most accurate model of a table, and say how well it will predict new rows.
+
+    Many networks are cross-validated and blended. The model file serves predict, summary, report,
+    plot and export, and holds none of the table's rows unless you add --keep-rows.
+
+    \b
+    Examples:
+      fastnn fit lab.csv --target yield -o model.h5
+      fastnn predict model.h5 new.csv --interval 0.9
+      fastnn report model.h5 --data lab.csv
+    """
+    offer_resume("fit", lambda: (settings["output"], settings["overwrite"]))
+    request = Request.of(problem, settings)
+    click.echo(fit_samples(request.read(), request, shows_progress=True))
+    if request.quiet:
+        return
+    if request.output:
+        announce(request.output)
+    else:
+        click.echo("The model was not kept; to keep it, add -o model.h5", err=True)

@@ -1,0 +1,84 @@
+"""The options of `fastnn fit`, which are also the keywords of `fastnn.fit`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fastnn.api import checked_settings, output_of
+from fastnn.data import DataOptions, Samples, Task, read_samples
+from fastnn.engine import NUMERICS_VERSION, Execution
+from fastnn.experiment.options import DATA_SETTINGS, EXECUTION_SETTINGS, Setting, settings_of
+from fastnn.fitting.options import FitOptions
+from fastnn.fitting.source import Source
+from fastnn.store.header import StudySettings
+
+_FOR_SWEEPS = ("split", "validation", "test", "scale_inputs", "scale_targets")
+_FITTING = settings_of(FitOptions)
+_DATA = {k: v for k, v in DATA_SETTINGS.items() if k not in (*_FOR_SWEEPS, *_FITTING)}
+_REWORDED = {
+    "split_by": "Column whose equal values stay in one fold, such as replicates.",
+    "split_order": "random, or time to judge each fold from earlier rows. Default: time if the "
+    "rows drift.",
+    "split_seed": "Seed with which the rows are dealt into folds.",
+    "drop_missing": "Drop, and count, rows with a missing target or an unusable cell.",
+}
+_EXECUTION = {name: EXECUTION_SETTINGS[name] for name in ("threads", "scheduler")}
+FIT_SETTINGS = {
+    **{k: Setting(v.kind, v.default, _REWORDED.get(k, v.help)) for k, v in _DATA.items()},
+    "weight": Setting(str, None, "Column that says how much each row counts."),
+    "balanced": Setting(bool, False, "Let every class count as much as any other."),
+    **_FITTING,
+    **_EXECUTION,
+    "output": Setting(str, None, "Model file to write. Default: none; only the scores are shown."),
+    "keep_rows": Setting(bool, False, "Keep the table's rows in the model, for its report."),
+    "resume": Setting(bool, False, "Go on with the output's fit."),
+    "overwrite": Setting(bool, False, "Replace the output, once the new model is whole."),
+    "quiet": Setting(bool, False, "Show neither the settings nor the progress."),
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    """A fit whose settings have been checked, and whose table is still to be read."""
+
+    problem: Any
+    data: DataOptions
+    options: FitOptions
+    execution: Execution
+    output: Path | None
+    weight: Any = None
+    balanced: bool = False
+    keep_rows: bool = False
+    resume: bool = False
+    overwrite: bool = False
+    quiet: bool = False
+
+    @classmethod
+    def of(cls, problem: Any, settings: dict[str, Any]) -> "Request":
+        given = checked_settings(settings, FIT_SETTINGS)
+        output = output_of(given, [problem])
+        given.pop("output", None)
+
+        def taken(names: dict[str, Setting]) -> dict[str, Any]:
+            return {name: given.pop(name) for name in names if name in given}
+
+        data, options = DataOptions(**taken(_DATA)), FitOptions(**taken(_FITTING))
+        return cls(problem, data, options, Execution(**taken(_EXECUTION)), output, **given)
+
+    def read(self) -> Samples:
+        return read_samples(self.problem, self.data, self.weight, self.balanced)
+
+    def fixed(self, task: Task, source: Source) -> StudySettings:
+        """All that decides what the fit's file will hold, spelt in one way."""
+        options = {
+            name: " ".join(map(str, value)) or None if isinstance(value, tuple) else value
+            for name, value in vars(self.options).items()
+        }
+        flags = {"balanced": bool(self.balanced), "keep_rows": bool(self.keep_rows)}
+        return {
+            "kind": "fit",
+            "options": {"task": task} | options | flags,
+            "digests": source.digests,
+            "plugin_digests": {},
+            "numerics_version": NUMERICS_VERSION,
+        }
