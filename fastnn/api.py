@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastnn import store
+from fastnn.analysis.document import Location
 from fastnn.data import DataOptions
 from fastnn.data.options import SPLIT_OPTIONS
 from fastnn.engine import Execution
@@ -59,18 +60,24 @@ def open(path: str | os.PathLike[str], plugin: Any = ()) -> Sweep | FittedModel:
     return FittedModel.open(path) if is_model_file(path) else Sweep.open(path, plugin)
 
 
-def summarize(subject: store.SweepData | FittedModel, top: int | None = None) -> Any:
+def opened(subject: Any) -> Any:
+    """What the file holds, if `subject` is a path."""
+    return open(subject) if _is_path(subject) else subject
+
+
+def summarize(subject: store.SweepData | FittedModel | Location, top: int | None = None) -> Any:
     """A model's scores, or a sweep's table with statistics that count the failures.
 
     `top` keeps a sweep's best so many configurations. The tables of a large grid default to 20.
     """
-    if not isinstance(subject, FittedModel):
+    found = opened(subject)
+    if not isinstance(found, FittedModel):
         from fastnn.analysis.summary import Summary
 
-        return Summary(subject, top)
+        return Summary(found, top)
     if top is not None:
         raise InputError("--top is for a sweep's configurations; leave it out for a model")
-    return subject.summary()
+    return found.summary()
 
 
 def sweep(problem: Any, y: Any = None, **settings: Any) -> Sweep:

@@ -1,4 +1,4 @@
-"""Write the sweep files that every later release must open whole, and what each must read as.
+"""Write the files that every later release must open whole, and what each must read as.
 
 Run it once for each new format_version. It never replaces a file: an old one is the test.
 
@@ -13,9 +13,11 @@ import numpy as np
 import pandas as pd
 
 import fastnn
+from fastnn.fitting import file as model_file
 from fastnn.store import FORMAT_VERSION, SweepData
 
 FOLDER = Path(__file__).parents[1] / "tests" / "store" / "fixtures"
+MODEL_FOLDER = FOLDER.parents[1] / "fitting" / "fixtures"
 
 
 def flowers() -> pd.DataFrame:
@@ -57,8 +59,30 @@ def make(name: str, problem: Any, **settings: Any) -> None:
         path.with_suffix(".json").write_text(json.dumps(read_out(sweep)) + "\n")
 
 
+def read_model_out(model: fastnn.FittedModel) -> dict[str, Any]:
+    """Its scores, and its answers for rows with a gap and for rows without."""
+    new = flowers()[:6].assign(soil=["clay", "sand", None] * 2)
+    asked: dict[str, Any] = {"interval": 0.8} if model.intervals else {"scores": True}
+    return {
+        "scores": dict(model.scores),
+        "answers": model.predict(new, **asked).to_dict("list"),
+        "importance": model.explanation.importance.tolist(),
+        "rows": model.rows and model.rows.y.tolist(),
+    }
+
+
+def make_model(name: str, **settings: Any) -> None:
+    path = MODEL_FOLDER / f"v{model_file.FORMAT_VERSION}_{name}.h5"
+    if not path.exists():
+        model = fastnn.fit(flowers(), effort="quick", folds=2, output=path, **settings).as_saved()
+        path.with_suffix(".json").write_text(json.dumps(read_model_out(model)) + "\n")
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
+    MODEL_FOLDER.mkdir(exist_ok=True)
+    make_model("amounts", target="höhe")
+    make_model("classes", target="blooms", keep_rows=True)
     make(
         "sweep",
         "xor",

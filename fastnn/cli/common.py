@@ -9,6 +9,7 @@ from typing import Any, TextIO
 import click
 
 from fastnn.experiment.options import SETTINGS, Setting
+from fastnn.fitting.reading import READING
 from fastnn.outputs import checked_output, output_path, whole_file
 from fastnn.wording import flag
 
@@ -54,6 +55,16 @@ def output_options(text: str) -> Callable[[Any], Any]:
     output = file_option("-o", "--output", help=text)
     overwrite = click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
     return lambda function: output(overwrite(function))
+
+
+def reading_options(function: Any) -> Any:
+    """How to read a table of new rows."""
+    return setting_options([name for name in READING if name != "drop_missing"])(function)
+
+
+def data_options(function: Any) -> Any:
+    text = "A table with the targets in it, for a model: the fitted one, or other rows to test on."
+    return click.option("--data", metavar="TABLE", help=text)(reading_options(function))
 
 
 def announce(output: object) -> None:

@@ -6,8 +6,15 @@ from typing import Any
 import click
 
 import fastnn
-from fastnn.cli.common import Count, announce, output_options, plugin_option, sweep_file
-from fastnn.plots.kinds import SWEEP_FIGURES
+from fastnn.cli.common import (
+    Count,
+    announce,
+    data_options,
+    output_options,
+    plugin_option,
+    sweep_file,
+)
+from fastnn.plots.kinds import MODEL_FIGURES, SWEEP_FIGURES
 
 config_option = click.option(
     "--config",
@@ -24,20 +31,26 @@ def draw(output: Path, overwrite: bool, subject: Any, kind: str | None, **option
     announce(output)
 
 
+def _listing(title: str, figures: dict[str, str]) -> str:
+    return "\n".join(["\b", title, *(f"{name:<12}{text}" for name, text in figures.items())])
+
+
 @click.command(
-    "plot", epilog="\b\n" + "\n".join(f"{name:<12}{text}" for name, text in SWEEP_FIGURES.items())
+    "plot",
+    epilog=f"{_listing('Of a sweep:', SWEEP_FIGURES)}\n\n{_listing('Of a model:', MODEL_FIGURES)}",
 )
 @sweep_file
 @click.option(
     "--figure",
-    type=click.Choice(list(SWEEP_FIGURES)),
-    help="See below. Default: converged; fit for your own data.",
+    type=click.Choice(list(SWEEP_FIGURES | MODEL_FIGURES)),
+    help="See below. Default: converged; fit for your own data, and for a model.",
 )
 @config_option
 @click.option("--by", metavar="SETTING", help="The setting to draw against, such as hidden or eta.")
 @click.option("--trials", type=Count(), help="Learning curves of the first N. Default: 100.")
 @click.option("--target", metavar="NAME", help="The target of a fit. Default: the first four.")
 @output_options("A .png, .svg or .pdf. Default: a PNG named after FILE, in the current folder.")
+@data_options
 @plugin_option
 def command(
     file: Path,
@@ -47,13 +60,14 @@ def command(
     plugin: tuple[str, ...],
     **options: Any,
 ) -> None:
-    """Draw a sweep.
+    """Draw a sweep or a model.
 
     \b
     Examples:
       fastnn plot xor.h5 -o converged.png
       fastnn plot xor.h5 --figure learning --config bp --config hinf -o curves.pdf
       fastnn plot grid.h5 --by eta -o eta.svg
+      fastnn plot model.h5 --figure response -o response.png
     """
     subject = (options["by"] or figure or "plot").replace("/", "-")
     output = output or Path(f"{file.stem}-{subject}.png")

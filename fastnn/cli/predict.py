@@ -7,9 +7,8 @@ from typing import Any
 
 import click
 
-from fastnn.cli.common import Count, csv_output, output_options, setting_options, sweep_file
+from fastnn.cli.common import Count, csv_output, output_options, reading_options, sweep_file
 from fastnn.data.marks import Extrapolation, mark_name
-from fastnn.fitting.reading import READING
 from fastnn.models import Model, model
 
 _NUMBER = re.compile(r"([-+]?\d+(\.\d+)?)?")
@@ -32,7 +31,7 @@ _NUMBER = re.compile(r"([-+]?\d+(\.\d+)?)?")
     "--scores", is_flag=True, help="Add each class's output; softmax's are probabilities."
 )
 @click.option("--drop-missing", is_flag=True, help="Leave an unusable row's answers empty.")
-@setting_options([name for name in READING if name != "drop_missing"])
+@reading_options
 @click.option("-q", "--quiet", is_flag=True, help="Do not say which trials were used.")
 def command(
     file: Path, data: str, output: Path | None, best: int | None, trial: int | None,

@@ -1,24 +1,29 @@
 """`fastnn report`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 import fastnn
-from fastnn.cli.common import announce, output_options, plugin_option, sweep_file
+from fastnn.cli.common import announce, data_options, output_options, plugin_option, sweep_file
 
 
 @click.command("report")
 @sweep_file
 @output_options("The page. Default: NAME-report.html for NAME.h5, in the current folder.")
+@data_options
 @plugin_option
-def command(file: Path, output: Path | None, overwrite: bool, plugin: tuple[str, ...]) -> None:
-    """Write a sweep's tables and figures as one HTML page that needs no other file.
+def command(
+    file: Path, output: Path | None, overwrite: bool, plugin: tuple[str, ...], **data: Any
+) -> None:
+    """Write a model's or a sweep's tables and figures as one HTML page that needs no other file.
 
     \b
-    Example:
+    Examples:
+      fastnn report model.h5 --data lab.csv
       fastnn report xor.h5 -o xor.html
     """
     output = output or Path(f"{file.stem}-report.html")
-    fastnn.report(fastnn.open(file, plugin), output, overwrite)
+    fastnn.report(fastnn.open(file, plugin), output, overwrite, **data)
     announce(output)

@@ -1,16 +1,21 @@
-"""`fastnn.plot`: any figure of a sweep or of a trial, by name."""
+"""`fastnn.plot`: any figure of a model, a sweep or a trial, by name."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from fastnn.analysis.document import Location
 from fastnn.analysis.inspection import Inspection
 from fastnn.analysis.outcomes import find_configs
 from fastnn.analysis.summary import Summary
+from fastnn.api import opened
 from fastnn.errors import InputError, unknown
+from fastnn.fitting.model import FittedModel
 from fastnn.plots import outcomes
 from fastnn.plots.fits import plot_fit
+from fastnn.plots.kinds import MODEL_FIGURES
+from fastnn.plots.model import plot_model
 from fastnn.plots.settings import plot_setting
 from fastnn.plots.style import Chart, styled
 from fastnn.plots.trial import plot_trial
@@ -29,15 +34,21 @@ _OWNERS = {"trials": "learning", "target": "fit", "by": "setting", "panels": "se
 
 
 def plot(
-    subject: SweepData | Summary | Inspection, kind: str | None = None, **options: Any
+    subject: FittedModel | SweepData | Summary | Inspection | Location,
+    kind: str | None = None,
+    **options: Any,
 ) -> Chart:
-    """A matplotlib figure of a sweep, or of what `fastnn.inspect` returned.
+    """A matplotlib figure of a model or a sweep, their file, or what `fastnn.inspect` returned.
 
+    A model takes `target` and, to show rows that it does not hold, their table as `data`.
     A sweep takes `config` and, by kind, `trials` (learning), `target` (fit) or `by` (setting).
     A trial takes `weights` and `epoch`.
 
         fastnn.plot(sweep, "setting", by="eta").savefig("eta.pdf")
     """
+    subject = opened(subject)
+    if isinstance(subject, FittedModel):
+        return plot_model(subject, kind, **options)
     if isinstance(subject, Inspection):
         return plot_trial(subject, kind or "overview", **options)
     summary = subject if isinstance(subject, Summary) else Summary(subject)
@@ -49,6 +60,9 @@ def _plot_sweep(
     summary: Summary, kind: str | None, config: Config | Sequence[Config] = (), **given: Any
 ) -> Chart:
     options = {name: value for name, value in given.items() if value is not None}
+    if "data" in options or (kind in MODEL_FIGURES and kind not in _DRAW):
+        wanted = "--data" if "data" in options else f"the figure {kind!r}"
+        raise InputError(f"{wanted} needs a model from `fastnn fit`, and this is a sweep")
     for name in options:
         if name not in _OWNERS:
             raise unknown("option", name, ["config", *_OWNERS])

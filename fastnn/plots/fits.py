@@ -15,7 +15,7 @@ from fastnn.plots.key import finish
 from fastnn.plots.style import COLOURS, MARKERS, Chart, add_legend, literal, new_figure
 
 MOST_TARGETS = 4
-_MOST_POINTS = 3000
+MOST_POINTS = 3000
 _MOST_CLASSES_NAMED = 20
 
 
@@ -43,7 +43,7 @@ def _regressions(fit: Fit, outputs: np.ndarray, target: str | None) -> Chart:
     ):
         for part in reversed(fit.parts):
             rows = np.flatnonzero(data.part == part)
-            rows = rows[:: 1 + len(rows) // _MOST_POINTS]
+            rows = rows[:: 1 + len(rows) // MOST_POINTS]
             style = _part_style(part) | {"markersize": 4.5 if len(data.x) < 1000 else 2}
             left.plot(actual[rows, unit], predicted[rows, unit], **style)
             right.plot(predicted[rows, unit], (actual - predicted)[rows, unit], **style)
@@ -69,13 +69,13 @@ def _confusions(fit: Fit, outputs: np.ndarray) -> Chart:
     panels = figure.subplots(1, len(fit.parts), sharey=True, squeeze=False)[0]
     for axes, part in zip(panels, reversed(fit.parts), strict=True):
         counts = np.bincount(pairs[data.part == part], minlength=len(names) ** 2)
-        _draw_confusion(axes, counts.reshape(len(names), -1), names)
+        draw_confusion(axes, counts.reshape(len(names), -1), names)
         axes.set(title=f"{part_name(part)} rows", xlabel="predicted class")
     panels[0].set_ylabel("actual class")
     return figure
 
 
-def _draw_confusion(axes: Axes, counts: np.ndarray, names: list[str]) -> None:
+def draw_confusion(axes: Axes, counts: np.ndarray, names: list[str]) -> None:
     image = axes.imshow(counts, cmap="Blues", vmin=0, aspect="auto")
     axes.grid(False)
     if len(names) > _MOST_CLASSES_NAMED:

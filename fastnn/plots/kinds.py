@@ -8,6 +8,11 @@ SWEEP_FIGURES = {
     "learning": "Learning curves. A finished trial keeps its last error in the median.",
     "setting": "Success and cost, or a fit's error, against a swept setting.",
 }
+MODEL_FIGURES = {
+    "fit": "Predicted against actual on held-out rows; for classes, confusion and calibration.",
+    "importance": "How much worse the answers get when each input is shuffled.",
+    "response": "How the answer follows each of the most important inputs.",
+}
 TRIAL_FIGURES = {
     "overview": "The trial epoch by epoch, its path and, where there is one, a line search.",
     "learning": "The error after each epoch.",

@@ -1,6 +1,7 @@
 """Reports of tables and figures, each one HTML file that needs no other."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from fastnn.analysis.comparison import compare
 from fastnn.analysis.document import Block, Heading, Location, html_path, write_html
@@ -8,19 +9,44 @@ from fastnn.analysis.inspection import MOST_CONFIGS, Inspection, inspect
 from fastnn.analysis.outcomes import has_goal
 from fastnn.analysis.settings import swept_settings
 from fastnn.analysis.summary import Summary
-from fastnn.errors import FastnnError
+from fastnn.api import opened
+from fastnn.errors import FastnnError, InputError
+from fastnn.fitting.cases import find_cases
+from fastnn.fitting.model import FittedModel
 from fastnn.plots.figures import plot
 from fastnn.plots.kinds import SWEEP_FIGURES, TRIAL_FIGURES
+from fastnn.plots.model_report import model_blocks
 from fastnn.plots.style import picture
 from fastnn.store import SweepData
 from fastnn.store.files import DamagedFile
+from fastnn.wording import flag
 
 _MOST_SETTINGS = 4
 
 
-def report(sweep: SweepData, path: Location, overwrite: bool = False) -> None:
-    """Write a sweep's summary, its figures, and an inspection of one trial."""
+def report(
+    subject: FittedModel | SweepData | Location, path: Location, overwrite: bool = False,
+    *, data: Any = None, **reading: Any,
+) -> None:  # fmt: skip
+    """Write what a model has learned, or a sweep's summary and figures, as one HTML page.
+
+    A model that does not hold its rows can show those of `data`, a table with the targets in it.
+    The other keywords say how to read that, as in `predict`.
+    """
     html_path(path, overwrite)
+    found = opened(subject)
+    if isinstance(found, FittedModel):
+        blocks = model_blocks(found, find_cases(found, data, **reading))
+        write_html(path, f"Model of {found.name}", blocks, overwrite)
+        return
+    for name, given in {"data": data, **reading}.items():
+        if given is not None:
+            raise InputError(f"{flag(name)} needs a model from `fastnn fit`, and this is a sweep")
+    write_html(path, f"Sweep of {found.dataset.name}", _sweep_blocks(found), overwrite)
+
+
+def _sweep_blocks(sweep: SweepData) -> list[Block]:
+    """The summary, the figures, and an inspection of one trial."""
     summary = Summary(sweep)
     blocks = summary.blocks()
     if sweep.done.any():
@@ -32,7 +58,7 @@ def report(sweep: SweepData, path: Location, overwrite: bool = False) -> None:
                 *compare(sweep, *leaders[:2]).blocks(),
             ]
         blocks += _one_trial(summary, leaders)
-    write_html(path, f"Sweep of {sweep.dataset.name}", blocks, overwrite)
+    return blocks
 
 
 def _figures(summary: Summary) -> list[Block]:

@@ -1,0 +1,99 @@
+"""What a fitted model makes of its inputs: how much each matters, and in which way."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import PercentFormatter
+
+from fastnn.fitting.explanation import Explanation, Response, ranking
+from fastnn.fitting.model import FittedModel
+from fastnn.fitting.profile import as_dates
+from fastnn.plots.style import COLOURS, Chart, add_legend, line_style, literal, new_figure, say
+
+MOST_BARS = 20
+_PANELS_ACROSS = 3
+
+
+def plot_importance(model: FittedModel, found: Explanation, targets: list[int]) -> Chart:
+    columns = ranking(found.importance[:, targets])[:MOST_BARS]
+    figure = new_figure(5.5 + 2 * len(targets), 1.3 + 0.28 * len(columns))
+    panels = figure.subplots(1, len(targets), sharey=True, squeeze=False)[0]
+    measure = "log loss" if model.task == "classification" else "RMSE"
+    for axes, unit in zip(panels, targets, strict=True):
+        rise, error = found.importance[columns, unit], found.importance_error[columns, unit]
+        axes.barh(range(len(columns)), rise, xerr=2 * error, color=COLOURS[5], height=0.7)
+        axes.axvline(0, color="#555", linewidth=0.8)
+        axes.grid(False, axis="y")
+        axes.set_xlabel(f"rise in the {measure} of\n{literal(model.targets[unit].name, 30)}")
+    names = [literal(model.inputs[column].name, 36) for column in columns]
+    panels[0].set_yticks(range(len(columns)), names)
+    panels[0].set_ylim(len(columns) - 0.4, -0.6)
+    return figure
+
+
+def plot_responses(model: FittedModel, found: Explanation, target: int) -> Chart:
+    """A panel for each input, all on one scale, so that a flat curve looks flat."""
+    count = max(len(found.responses), 1)
+    across = 2 if count == 4 else min(count, _PANELS_ACROSS)
+    down = -(-count // across)
+    figure = new_figure(max(3.1 * across, 6), 0.9 + 2.5 * down)
+    grid = figure.subplots(down, across, sharey=True, squeeze=False)
+    series, label = _series(model, target)
+    for axes, response in zip(grid.flat, found.responses, strict=False):
+        _draw_response(axes, model, response, list(series))
+    for axes in grid.flat[count:]:
+        axes.remove()
+    if not found.responses:
+        say(grid[0, 0], "No input varied.")
+    for axes in grid[:, 0]:
+        axes.set_ylabel(label)
+    if model.task == "classification":
+        grid[0, 0].yaxis.set_major_formatter(PercentFormatter(1))
+        low, high = grid[0, 0].get_ylim()
+        grid[0, 0].set_ylim(max(low, -0.02), min(high, 1.02))
+    if len(series) > 1:
+        add_legend(figure, [(name, line_style(n)) for n, name in enumerate(series.values())])
+    return figure
+
+
+def _series(model: FittedModel, target: int) -> tuple[dict[int, str], str]:
+    """The outputs to draw, with their names, and the label of their axis."""
+    column, confusion = model.targets[target], model.scores.confusion
+    if confusion is None:
+        return {target: column.name}, literal(column.name, 30)
+    if len(column.categories) == 2:
+        return {1: column.categories[1]}, f"probability of '{literal(column.categories[1], 16)}'"
+    commonest = np.sort(np.argsort(-confusion.sum(axis=1), kind="stable")[: len(COLOURS)])
+    return {int(unit): column.categories[unit] for unit in commonest}, "probability"
+
+
+def _draw_response(axes: Axes, model: FittedModel, response: Response, units: list[int]) -> None:
+    column, profile = model.inputs[response.column], model.profiles[response.column]
+    placed: Any = as_dates if column.is_date else np.asarray
+    places = np.arange(len(response.values)) if column.categories else placed(response.values)
+    for position, unit in enumerate(units):
+        middle, reach = response.answers[:, unit], 2 * response.spread[:, unit]
+        if column.categories:
+            shift = 0.5 * (position - (len(units) - 1) / 2) / len(units)
+            axes.errorbar(places + shift, middle, reach, fmt="o", color=COLOURS[position], ms=4)
+            continue
+        axes.plot(places, middle, **line_style(position, marker="o" if len(places) <= 3 else ""))
+        axes.fill_between(
+            places, middle - reach, middle + reach, color=COLOURS[position], alpha=0.18, lw=0
+        )
+    axes.set_xlabel(literal(column.name, 36))
+    if column.categories:
+        names = [literal(column.categories[int(value)], 14) for value in response.values]
+        turn, side = (45, "right") if len(names) * max(map(len, names)) > 28 else (0, "center")
+        axes.set_xticks(places, names, rotation=turn, ha=side)
+        axes.set_xlim(-0.6, len(names) - 0.4)
+        return
+    ticks = placed(profile.quantiles[2:-1:2])
+    axes.plot(ticks, np.full(len(ticks), 0.02), "|k", transform=axes.get_xaxis_transform())
+    if column.is_date:
+        axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    else:
+        axes.locator_params("x", nbins=5)
