@@ -49,7 +49,7 @@ def table_from_data(name: str, data: Any, prefix: str = "x") -> Table:
     if len(shapes) != 1 or len(shape := shapes.pop()) != 1:
         raise InputError(f"{name} needs one or more columns, each one value a row and equally long")
     _check_shape(name, (shape[0], len(columns)))
-    types = {label: _value_type(column) for label, column in columns.items()}
+    types = {label: value_type_of(column) for label, column in columns.items()}
     if not (is_frame(data) or hasattr(data, "to_frame")):
         columns = {k: v.astype(float) if v.dtype == bool else v for k, v in columns.items()}
     return Table(
@@ -65,7 +65,7 @@ def table_from_data(name: str, data: Any, prefix: str = "x") -> Table:
     )
 
 
-def _value_type(column: Any) -> ValueType:
+def value_type_of(column: Any) -> ValueType:
     values = column if hasattr(column, "dtype") else np.asarray(column)
     dtype = getattr(values.dtype, "categories", values).dtype
     if getattr(dtype, "kind", "O") != "O":
@@ -162,7 +162,7 @@ def _check_shape(name: str, shape: tuple[int, ...]) -> None:
 def column_values(source: str, label: str, column: Any) -> np.ndarray:
     """Floats or integers if the column's type is a number's, and otherwise objects."""
     values = np.asarray(column)
-    is_rounded = values.dtype.kind == "f" and _value_type(column) == "integer"
+    is_rounded = values.dtype.kind == "f" and value_type_of(column) == "integer"
     if is_rounded and (np.abs(values) >= LARGEST_EXACT).any():  # pandas's integers with gaps
         return np.asarray(column.astype(object))
     if values.dtype.kind in "fiu":
