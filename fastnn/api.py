@@ -13,6 +13,8 @@ import numpy as np
 from fastnn import store
 from fastnn.analysis.document import Location
 from fastnn.data import DataOptions
+from fastnn.data.encoding import Reader
+from fastnn.data.loading import NO_PRECEDENT, Precedent
 from fastnn.data.options import SPLIT_OPTIONS
 from fastnn.engine import Execution
 from fastnn.errors import InputError, unknown
@@ -192,9 +194,9 @@ def plan(
     data, options = DataOptions(**chosen(DATA_SETTINGS)), SweepOptions(**chosen(SWEEP_SETTINGS))
     output = output_of(given, [problem, data.validation, data.test, *options.plugin, *options.init])
     source = _source(problem, data, options)
-    part = _stored_part(output, source) if output and given.get("resume") else None
+    precedent = _precedent(output, source) if output and given.get("resume") else NO_PRECEDENT
     return Plan(
-        experiment=prepare(problem, data, options, starts, part, rules),
+        experiment=prepare(problem, data, options, starts, precedent, rules),
         source=source,
         execution=execution,
         output=output,
@@ -204,14 +206,15 @@ def plan(
     )
 
 
-def _stored_part(output: Path, source: dict[str, Any]) -> Any:
+def _precedent(output: Path, source: dict[str, Any]) -> Precedent:
     """A resumed sweep keeps its split, whichever release dealt it, unless asked for another."""
     from fastnn.store.saving import resumed_header
 
-    old = resumed_header(output)
-    if old and all(old.source.get(name) == source.get(name) for name in SPLIT_OPTIONS):
-        return old.dataset.part
-    return None
+    if (old := resumed_header(output)) is None:
+        return NO_PRECEDENT
+    asks_alike = all(old.source.get(name) == source.get(name) for name in SPLIT_OPTIONS)
+    reader: Reader = "sweep of 0.2.0" if old.has_old_defaults else "sweep"
+    return Precedent(reader, old.dataset if asks_alike else None)
 
 
 def output_of(given: dict[str, Any], inputs: list[Any]) -> Path | None:

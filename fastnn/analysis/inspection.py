@@ -39,9 +39,8 @@ def objective_of(sweep: SweepData, config: int, part: Part = Part.TRAIN) -> Obje
 def walk_of(sweep: SweepData, config: int, trial: int) -> Walk:
     """Every epoch of a trial, recorded or not; or evenly spaced ones, if it is very long."""
     trial = pick_trial(sweep, config, trial)
-    status, epochs = (
-        int(sweep.values(name, config, slice(trial, trial + 1))[0]) for name in ("status", "epochs")
-    )
+    one = slice(trial, trial + 1)
+    status, epochs = (int(sweep.values(name, config, one)[0]) for name in ("status", "epochs"))
     objective = objective_of(sweep, config)
     most = int(np.clip(_MOST_VALUES // objective.network.n_weights, 16, _MOST_ROWS))
     every = epochs // most + 1
@@ -54,6 +53,7 @@ def walk_of(sweep: SweepData, config: int, trial: int) -> Walk:
         now, earlier = _replayed_at(sweep, config, trial, path.epoch, path.epoch - 1)
         decay, decay_before, before = now[:, 0], earlier[:, 0], earlier[:, 1:]
     validates = sweep.dataset.count(Part.VALIDATION)
+    kept = int(sweep.values("best_epoch", config, one)[0]) if validates else epochs
     return Walk(
         label=sweep.configs["label"][config],
         status=STATUS_NAMES[status],
@@ -65,6 +65,7 @@ def walk_of(sweep: SweepData, config: int, trial: int) -> Walk:
         decay=decay,
         decay_before=decay_before,
         validation=objective_of(sweep, config, Part.VALIDATION) if validates else None,
+        kept_epoch=None if kept == epochs else kept,
     )
 
 
@@ -158,6 +159,10 @@ class Inspection(Document):
         notes = [
             "The Hessian is taken where the gradient is shortest: on the plateau, if there is one."
         ]
+        if any(walk.kept_epoch is not None for walk in self.walks):
+            notes.append(
+                "The final weights are those of the kept epoch, where validation was best."
+            )
         if not all(walk.has_hessian for walk in self.walks):
             notes.append(f"It is not computed above {MOST_WEIGHTS:,} weights.")
         if not share_starts(self.sweep, self.configs):
@@ -167,13 +172,18 @@ class Inspection(Document):
 
 
 def _findings(walk: Walk) -> dict[str, str]:
-    row, plateau = walk.stillest, MISSING
+    row, plateau, kept = walk.stillest, MISSING, walk.kept_epoch
     if walk.plateau:
         plateau = f"{walk.epochs[walk.plateau][0]}-{walk.epochs[walk.plateau][-1]}"
     low, high = walk.spectrum[[0, -1]] if walk.has_hessian else (np.nan, np.nan)
     return {
         "ended": walk.status,
         "epochs": str(walk.epochs[-1]),
+        **(
+            {"kept\nepoch": str(walk.epochs[-1] if kept is None else kept)}
+            if walk.validation
+            else {}
+        ),
         "last\nSSE": figures(walk.sse[-1], 3),
         "plateau\nepochs": plateau,
         "Hessian\nat epoch": str(walk.epochs[row]),

@@ -35,6 +35,8 @@ class Walk:
     """As the rule had adapted it by then."""
     decay_before: Floats
     validation: Objective | None = None
+    kept_epoch: int | None = None
+    """Where early stopping went back to, if the trial's final weights are not its last."""
 
     def objective_at(self, row: int) -> Objective:
         return replace(self.objective, decay=float(self.decay[row]))

@@ -1,14 +1,14 @@
 """From whatever names a problem to a split and scaled `Dataset`."""
 
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastnn.array_types import Floats
 from fastnn.data.coverage import with_neutral_held_out_rows
 from fastnn.data.dataset import Column, Dataset, Part, Patterns, Scaling, Task
+from fastnn.data.encoding import Reader
 from fastnn.data.options import DEFAULT_OPTIONS, DataOptions
 from fastnn.data.problems import generate, is_builtin
 from fastnn.data.scaling import fit_scaling
@@ -24,26 +24,40 @@ _BUILTIN_OPTIONS = {
 }
 
 
+@dataclass(frozen=True)
+class Precedent:
+    """What a sweep that is being resumed keeps, whatever this release would choose."""
+
+    reader: Reader = "sweep"
+    dealt: Dataset | None = None
+    """Its split is kept."""
+
+
+NO_PRECEDENT = Precedent()
+
+
 def load(
     problem: Any,
     options: DataOptions = DEFAULT_OPTIONS,
     target_range: tuple[float, float] | None = None,
-    stored_part: NDArray[np.int8] | None = None,
+    precedent: Precedent = NO_PRECEDENT,
 ) -> Dataset:
     """Read, split and scale a built-in problem, a file, a data frame or an `(x, y)` pair.
 
     `target_range` is what a bounded output activation reaches. Regression targets then default
-    to `minmax` scaling, and training targets outside the range are refused. `stored_part` is the
-    split of a sweep that is being resumed, which it keeps.
+    to `minmax` scaling, and training targets outside the range are refused.
     """
     builtin = is_builtin(problem)
-    patterns = generate_with(problem, options) if builtin else read_patterns(problem, options)
-    if stored_part is not None and len(stored_part) == len(patterns.x):
-        part, notes = stored_part, list[str]()
+    if builtin:
+        patterns = generate_with(problem, options)
+    else:
+        patterns = read_patterns(problem, options, precedent.reader)
+    if (dealt := precedent.dealt) and len(dealt.x) == len(patterns.x):
+        part, notes = dealt.part, list(dealt.split_notes)
     else:
         part, notes = assign_parts(patterns, options, builtin)
+        _require_every_class(patterns, part == Part.TRAIN)
     training = part == Part.TRAIN
-    _require_every_class(patterns, training)
     input_kind = options.scale_inputs or (
         _BUILTIN_INPUT_SCALING.get(patterns.name, "none") if builtin else "standard"
     )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastnn.data import DataOptions, Dataset, Part, load
+from fastnn.data.loading import NO_PRECEDENT, Precedent
 from fastnn.engine import NUMERICS_VERSION
 from fastnn.errors import InputError
 from fastnn.experiment import defaults
@@ -28,13 +29,13 @@ def prepare(
     data: DataOptions,
     options: SweepOptions,
     starts: Any = None,
-    stored_part: Any = None,
+    precedent: Precedent = NO_PRECEDENT,
     rules: Sequence[RuleGrid] = (),
 ) -> Experiment:
     """Load a problem and build the experiment on it."""
     rules = rules or _rules(options)  # a typing slip should not wait for a large file to be read
     reach = ACTIVATIONS[options.output_activation or "linear"].reach
-    dataset = load(problem, data, reach if np.isfinite(reach).any() else None, stored_part)
+    dataset = load(problem, data, reach if np.isfinite(reach).any() else None, precedent)
     return build(dataset, options, starts, rules)
 
 

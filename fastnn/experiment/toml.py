@@ -6,7 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fastnn.data import is_builtin
+from fastnn.data import Dataset, is_builtin
+from fastnn.data.cells import label_value
 from fastnn.errors import InputError, unknown
 from fastnn.experiment.options import SETTINGS, SWEEP_SETTINGS, SweepOptions
 
@@ -85,6 +86,26 @@ def experiment_text(source: dict[str, Any], options: SweepOptions) -> str:
         if value not in (None, (), ("given",))
     }
     return "".join(remarks) + tomli_w.dumps(listed)
+
+
+def changes_since_0_2_0(dataset: Dataset, options: SweepOptions) -> str:
+    """A remark on what this release would do otherwise with the settings of an old sweep."""
+    applies = {
+        "the rows are split in another way": dataset.part.any(),
+        "codes such as 1.1 and 1.10 are kept apart": any(
+            label_value(label) is not None
+            for column in (*dataset.inputs, *dataset.targets)
+            for label in column.categories
+        ),
+        "nguyen-widrow gives other initial weights": "nguyen-widrow" in options.init,
+    }
+    if not any(applies.values()):
+        return ""
+    return (
+        "# This does not repeat the sweep exactly, since fastnn 0.2.0 or earlier made it. Now:\n"
+        + "".join(f"# - {change}\n" for change, holds in applies.items() if holds)
+        + "# To add trials to the old file by its own rules, give it as --output with --resume.\n"
+    )
 
 
 def _key(name: str) -> str:

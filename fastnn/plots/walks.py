@@ -1,14 +1,17 @@
 """Panels that follow trials epoch by epoch. The nth walk has the nth style of the palette."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from fastnn.analysis.curvature import MOST_WEIGHTS, NEGLIGIBLE
 from fastnn.analysis.document import counted
 from fastnn.analysis.sections import PROMINENCE, Section, find_minima
 from fastnn.analysis.walk import Walk
+from fastnn.array_types import Floats
 from fastnn.plots.style import (
     COLOURS,
     count_axis,
@@ -21,6 +24,7 @@ from fastnn.plots.style import (
 )
 
 _MOST_JOINED = 300
+_KEPT: dict[str, Any] = {"marker": "D", "ms": 7, "mfc": "w", "mew": 1.5, "linestyle": "none"}
 
 
 def draw_learning(axes: Axes, walks: Sequence[Walk]) -> None:
@@ -33,6 +37,8 @@ def draw_learning(axes: Axes, walks: Sequence[Walk]) -> None:
         if walk.validation:
             held_out = visible(walk.validation.mean_error(walk.weights))
             axes.plot(walk.epochs, held_out, linewidth=0.7, color=COLOURS[position])
+            if walk.kept_epoch is not None:
+                _mark_kept(axes, walk, held_out, COLOURS[position])
         curves.append(errors)
     first = walks[0]
     loss_axis(
@@ -40,6 +46,15 @@ def draw_learning(axes: Axes, walks: Sequence[Walk]) -> None:
     )
     frame_curves(axes, curves)
     _epoch_axis(axes, walks, "Learning curve")
+    if any(walk.kept_epoch is not None for walk in walks):
+        mark = Line2D([], [], color="#333", **_KEPT)
+        axes.legend([mark], ["weights kept"], fontsize=8, loc="upper right", frameon=True)
+
+
+def _mark_kept(axes: Axes, walk: Walk, held_out: Floats, colour: str) -> None:
+    assert walk.kept_epoch is not None
+    error = np.interp(walk.kept_epoch, walk.epochs, held_out)
+    axes.plot(walk.kept_epoch, error, color=colour, zorder=4, **_KEPT)
 
 
 def draw_steps(axes: Axes, walks: Sequence[Walk]) -> None:
@@ -116,3 +131,6 @@ def _epoch_axis(axes: Axes, walks: Sequence[Walk], title: str) -> None:
     lengths = [int(walk.epochs[-1]) for walk in walks]
     count_axis(axes, "epoch", max(lengths), logarithmic=max(lengths) > 20 * max(min(lengths), 5))
     axes.set_title(title)
+    for position, walk in enumerate(walks):
+        if walk.kept_epoch is not None:
+            axes.axvline(walk.kept_epoch, color=COLOURS[position], linestyle=":", linewidth=0.9)

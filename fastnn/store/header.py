@@ -1,7 +1,7 @@
 """Everything that a sweep knows before its first trial has run."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from fastnn.array_types import Integers
 from fastnn.data import Dataset
 from fastnn.engine import NUMERICS_VERSION
 from fastnn.experiment import Experiment, SweepOptions
-from fastnn.experiment.batching import Conditions
+from fastnn.experiment.batching import Conditions, stopping_of
 from fastnn.experiment.configurations import Columns, Configurations, groups
 from fastnn.network import Network
 from fastnn.version import __version__
@@ -89,18 +89,26 @@ class Header:
     def starts_from(self) -> str:
         return "seed" if self.starts is None else "file" if self.starts_file else "array"
 
+    @property
+    def has_old_defaults(self) -> bool:
+        """Whether 0.2.0, or an earlier release, read its table and dealt its rows."""
+        return self.numerics_version < 3
+
     def conditions(self) -> Conditions:
         """What its trials run under, with the rows that it stores."""
         return Conditions.of(self.dataset, self.options, self.starts, self.numerics_version)
 
-    @cached_property
-    def digest(self) -> str:
-        """Equal for two headers whose sweeps have the same results."""
+    def digest(self, trials: int) -> str:
+        """Equal for two headers whose first `trials` have the same results, however spelt."""
         data = self.dataset
-        about = self.options, self.plugin_digests, self.numerics_version, data.inputs, data.targets
-        digest = hashlib.sha256(repr((about, self.columns["rule_spec"].tolist())).encode())
+        options = replace(self.options, trials=trials, plugin=(), rule=(), init=(), goal=None)
+        options = replace(options, hidden=None, slope=None)
+        grid = [self.columns[name].tolist() for name in ("rule_spec", "layers", "init", "slope")]
+        about = options, stopping_of(self.options), self.plugin_digests, self.numerics_version
+        digest = hashlib.sha256(repr((about, grid, data.inputs, data.targets)).encode())
         scalings = [(s.offset, s.scale) for s in (data.input_scaling, data.target_scaling)]
-        for array in (data.x, data.y, data.part, *scalings, self.starts):
+        starts = None if self.starts is None else self.starts[:trials]
+        for array in (data.x, data.y, data.part, *scalings, starts):
             digest.update(b"" if array is None else np.ascontiguousarray(array).data)
         return digest.hexdigest()
 

@@ -4,6 +4,7 @@ import operator
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.array_types import Floats, Integers
 from fastnn.engine.batch import Batch
 from fastnn.engine.results import STATUS_NAMES
 from fastnn.errors import FastnnError, InputError, unknown
@@ -86,18 +88,32 @@ class SweepData:
         plugin = [os.path.abspath(user_path(p)) for p in self._plugin if isinstance(p, str)]
         if self._absolute_path is None:
             return type(self), (self._stores, None, plugin)
-        return type(self)._reopen, (self._absolute_path, plugin, self._header.digest, self.done)
+        state = self._header.digest(self.trials), self.trials, self.done, self.seconds
+        return type(self)._reopen, (self._absolute_path, plugin, *state)
 
     @classmethod
-    def _reopen(cls, path: Path, plugin: list[str], digest: str, done: NDArray[np.int64]) -> Self:
-        """A pickle stores only the path, so check that the file still holds the same trials."""
+    def _reopen(
+        cls,
+        path: Path,
+        plugin: list[str],
+        digest: str,
+        trials: int,
+        done: Integers,
+        seconds: Floats,
+    ) -> Self:
+        """A pickle stores only the path, so check that the file still holds the same trials.
+
+        Those that have been added since are left out.
+        """
         sweep = cls.open(path, plugin)
-        if sweep._header.digest != digest or (sweep.done < done).any():
+        if sweep._header.digest(trials) != digest or (sweep.done < done).any():
             raise FastnnError(
                 f"{path} is no longer the sweep that was pickled; put that file back, or read the "
                 "new one with fastnn.open"
             )
-        sweep.done = done
+        sweep.trials, sweep.options = trials, replace(sweep.options, trials=trials)
+        sweep.recorded = min(sweep.options.recorded, trials)
+        sweep.done, sweep.seconds, sweep.configs["cpu_seconds"] = done, seconds, seconds
         return sweep
 
     def __enter__(self) -> Self:
@@ -182,7 +198,7 @@ class SweepData:
                 return self.values(name, number)[span]
             return self._store(number).values(name, number, start, max(start, stop))
         store, shape = self._store(0), (self.n_configs, self.trials)
-        if self.is_complete and not self._holder.any():
+        if self.is_complete and self.trials == store.header.trials and not self._holder.any():
             return store.read(name, 0, shape[0] * shape[1]).reshape(shape)[:, span]
         dtype = store.layout.arrays[name].dtype
         grid = np.full(shape, np.nan if dtype.kind == "f" else -(name != "status"), dtype)
@@ -283,7 +299,9 @@ class SweepData:
         return pd.DataFrame(columns | results, copy=False)
 
     def to_toml(self) -> str:
-        """An experiment file that repeats this sweep."""
-        from fastnn.experiment.toml import experiment_text
+        """An experiment file that repeats this sweep, or says in a remark why it cannot."""
+        from fastnn.experiment.toml import changes_since_0_2_0, experiment_text
 
-        return experiment_text(self._header.source, self.options)
+        is_old = self._header.has_old_defaults
+        remark = changes_since_0_2_0(self.dataset, self.options) if is_old else ""
+        return remark + experiment_text(self._header.source, self.options)

@@ -134,3 +134,15 @@ def test_commands_write_each_format_and_replace_nothing_unasked(tmp_path, monkey
     assert "Trial 3" in invoke("inspect", "x.h5", "--trial", 3, "--figure", "section").stdout
     assert (tmp_path / "x-trial3-section.png").exists()
     assert "two numbers" in invoke("inspect", "x.h5", "--weights", "a,b").stderr
+
+
+def test_the_epoch_whose_weights_were_kept_is_marked():
+    x, y = np.random.default_rng(0).normal(size=(2, 40))
+    sweep = fastnn.sweep(x, y, rule="scg", trials=1, patience=10)
+    inspection, kept = fastnn.inspect(sweep, 0), sweep.values("best_epoch", 0)[0]
+    (walk,) = inspection.walks
+    assert walk.kept_epoch == kept < walk.epochs[-1] and "kept epoch" in str(inspection)
+    assert walk.weights[kept].tolist() == sweep.final_weights(0, 0).tolist()
+    lines = fastnn.plot(inspection, "learning").axes[0].lines
+    (mark,) = (line for line in lines if line.get_marker() == "D")
+    assert mark.get_xydata().tolist() == [[kept, walk.validation.mean_error(walk.weights).min()]]

@@ -69,3 +69,40 @@ def test_more_trials_are_added_by_the_old_numerics_and_the_same_plug_in(tmp_path
     assert sweep.values("train_sse")[:, :5].tolist() == as_written("sweep")["values"]["train_sse"]
     start = sweep.trajectory(0, 6, weights=True).weights[0]
     assert np.hypot(*start[1:3]) == pytest.approx(0.7 * 2**0.5)
+
+
+def coded_table():
+    """0.2.0 took `run` as an input, and 1.1 and 1.10 as one code, in `lot` and in `grade`."""
+    random = np.random.default_rng(0)
+    lot, grade = random.choice(["1.1", "1.10", "2"], (2, 30))
+    return {"run": np.arange(30), "lot": lot, "grade": grade}
+
+
+CODED = {"target": "grade", "categorical": "lot", "task": "classification", "hidden": 2}
+CODED |= {"max_epochs": 5, "record": 0}
+
+
+def test_a_table_that_is_now_read_otherwise_resumes_as_it_was_read(tmp_path):
+    path = shutil.copy(old("codes"), tmp_path)
+    for trials in (3, 4):
+        sweep = fastnn.sweep(coded_table(), trials=trials, output=path, resume=True, **CODED)
+    assert sweep.done == [4] and sweep.dataset.inputs[1].categories == ("1.1", "2")
+    assert sweep.final_weights()[:2].tolist() == fastnn.open(old("codes")).final_weights().tolist()
+    with pytest.raises(InputError, match="'run' numbers the rows"):
+        fastnn.sweep(coded_table(), **CODED)
+    with pytest.raises(InputError, match="inputs differ"):
+        changed = coded_table() | {"run": np.arange(30) * 2}
+        fastnn.sweep(changed, trials=5, output=path, resume=True, **CODED)
+
+
+@pytest.mark.parametrize(
+    ("name", "change"), [("sweep", "nguyen-widrow"), ("fit", "split"), ("codes", "1.10")]
+)
+def test_its_experiment_file_says_why_it_would_not_repeat(name, change):
+    first, *others = fastnn.open(old(name)).to_toml().splitlines()
+    assert first.startswith("# This does not repeat the sweep exactly")
+    assert any(line.startswith("# - ") and change in line for line in others)
+
+
+def test_a_new_sweeps_experiment_file_has_no_such_remark():
+    assert "#" not in fastnn.sweep("xor", init="nguyen-widrow", rule="bp", trials=1).to_toml()

@@ -138,6 +138,14 @@ def test_a_copy_or_a_pickle_never_becomes_another_sweep(whole, copy):
         pickle.loads(pickled)
 
 
+def test_a_pickle_outlives_an_extension_and_keeps_to_its_own_trials(whole, copy):
+    pickled = pickle.dumps(fastnn.open(copy))
+    fastnn.sweep("xor", output=copy, resume=True, **GRID | {"trials": GRID["trials"] + 9})
+    sweep, original = pickle.loads(pickled), fastnn.open(whole)
+    assert everything(sweep) == everything(original) and str(sweep) == str(original)
+    assert everything(pickle.loads(pickle.dumps(sweep))) == everything(original)
+
+
 def test_a_tuning_can_be_pickled():
     tuning = fastnn.tune("xor", rule="bp", budget=5000, max_epochs=200)
     assert str(pickle.loads(pickle.dumps(tuning))) == str(tuning)
