@@ -29,7 +29,7 @@ COMMANDS = {
     "report": "Write a sweep's or a model's tables and figures as one HTML page.",
     "reproduce": "Run a published experiment and test its claims.",
     "predict": "Apply a model, or a sweep's best networks, to new rows.",
-    "export": "Write trials or trajectories as CSV, or a model as ONNX.",
+    "export": "Write a model as ONNX, Python, C or a spreadsheet, or trials as CSV.",
     "rules": "List the learning rules and their parameters.",
     "check-rule": "Run the contract tests on a rule of your own.",
 }

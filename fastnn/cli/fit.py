@@ -1,18 +1,21 @@
 """`fastnn fit`."""
 
+import warnings
 from typing import Any
 
 import click
 
-from fastnn.cli.common import announce, setting_options
+from fastnn.cli.common import announce, compact_option, setting_options
 from fastnn.cli.resuming import offer_resume
+from fastnn.fitting.compaction import MarginMissed
 from fastnn.studies.fit.making import fit_samples
 from fastnn.studies.fit.settings import FIT_SETTINGS, Request
 
 
 @click.command("fit")
 @click.argument("problem", metavar="TABLE")
-@setting_options(FIT_SETTINGS, FIT_SETTINGS)
+@setting_options([name for name in FIT_SETTINGS if name != "compact"], FIT_SETTINGS)
+@compact_option
 def command(problem: str, **settings: Any) -> None:
     """Make the most accurate model of a table, and say how well it will predict new rows.
 
@@ -27,7 +30,8 @@ def command(problem: str, **settings: Any) -> None:
     """
     offer_resume("fit", lambda: (settings["output"], settings["overwrite"]))
     request = Request.of(problem, settings)
-    click.echo(fit_samples(request.read(), request, shows_progress=True))
+    with warnings.catch_warnings(action="ignore", category=MarginMissed):  # the summary says so
+        click.echo(fit_samples(request.read(), request, shows_progress=True))
     if request.quiet:
         return
     if request.output:

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from fastnn.errors import InputError, unknown
+from fastnn.errors import FastnnError, InputError, unknown
 from fastnn.exports import c, onnx, python
 from fastnn.exports.portable import Portable
 from fastnn.outputs import checked_output, whole_file
@@ -45,6 +46,8 @@ class Destination:
             raise unknown("--format", form, ENDINGS)
         if dtype and form != "onnx":
             raise InputError(f"--dtype is for ONNX; leave it out for {_TITLES[form]}")
+        if form == "xlsx" and not find_spec("openpyxl"):
+            raise FastnnError("a workbook needs an extra: pip install 'fastnn[tables]'")
         onnx.check_dtype(dtype := dtype or onnx.DTYPES[0])
         return cls(checked_output(path, overwrite, inputs, _TITLES[form]), form, dtype, overwrite)
 

@@ -21,10 +21,9 @@ def rendered(template: str, model: Portable, quote: Callable[[Any], str], **valu
         keep_trailing_newline=True,
     )
     environment.filters |= {"quote": quote, "codes": portable.codes}
+    values |= {"unknown": portable.UNKNOWN_CODE, "gap": portable.MISSING_CODE}
     return (
-        environment.get_template(template)
-        .render(model=model, version=__version__, unknown=portable.UNKNOWN_CODE, **values)
-        .encode()
+        environment.get_template(template).render(values, model=model, version=__version__).encode()
     )
 
 

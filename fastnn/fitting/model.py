@@ -1,5 +1,6 @@
 """What `fastnn.fit` returns, and what a model file holds."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -14,11 +15,23 @@ from fastnn.data.dataset import Column, Task
 from fastnn.data.marks import Survey, mark_name
 from fastnn.data.new_rows import class_values
 from fastnn.data.samples import Input, Samples
+from fastnn.engine import Execution
 from fastnn.errors import InputError
+from fastnn.experiment.running import Runner
+from fastnn.exports.formats import Destination
 from fastnn.fitting.basis import Basis
+from fastnn.fitting.compact import Rows, Teacher, compact
+from fastnn.fitting.compaction import (
+    DEFAULT_MARGIN,
+    Compaction,
+    CompactSummary,
+    MarginMissed,
+    margin_of,
+)
 from fastnn.fitting.ensemble import Ensemble
 from fastnn.fitting.explanation import Explanation, explain
 from fastnn.fitting.file import read_model, write_model
+from fastnn.fitting.graph import portable
 from fastnn.fitting.intervals import Intervals
 from fastnn.fitting.outcome import Outcome
 from fastnn.fitting.profile import Profile, shown
@@ -27,6 +40,7 @@ from fastnn.fitting.scores import Scores, score
 from fastnn.fitting.source import Source
 from fastnn.fitting.summary import ModelSummary
 from fastnn.outputs import checked_output, user_path, whole_file
+from fastnn.wording import worded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,6 +80,8 @@ class FittedModel(Document):
     held_out: HeldOut | None = None
     stored_explanation: Explanation | None = None
     """That of a model that was saved. Ask for `explanation`."""
+    compaction: Compaction | None = None
+    """Of a compact model: how it compares with the full one."""
 
     @classmethod
     def of(
@@ -105,7 +121,7 @@ class FittedModel(Document):
 
     def as_saved(self) -> Self:
         """With its explanation worked out and, unless it `keeps_rows`, without them."""
-        saved = replace(self, stored_explanation=self.explanation)
+        saved = self if self.compaction else replace(self, stored_explanation=self.explanation)
         return saved if self.keeps_rows else replace(saved, rows=None, held_out=None)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -116,6 +132,7 @@ class FittedModel(Document):
         """Each input's importance, and response curves. Worked out on first use, from the rows."""
         if self.stored_explanation:
             return self.stored_explanation
+        self.require_full("explanation")
         assert self.rows and self.held_out
         return explain(self.rows, self.held_out.folds, self.ensemble, self.profiles)
 
@@ -126,9 +143,58 @@ class FittedModel(Document):
 
     def summary(self) -> ModelSummary:
         networks = sum(len(member.weights) for member in self.ensemble.members)
-        return ModelSummary(
-            self.name, self.task, len(self.inputs), networks, self.basis, self.scores
-        )
+        facts = self.name, self.task, len(self.inputs), networks, self.basis, self.scores
+        if self.compaction:
+            return CompactSummary(*facts, self.ensemble.members[0].network, self.compaction)
+        return ModelSummary(*facts)
+
+    def export(
+        self, path: Location, *, format: str | None = None, dtype: str | None = None,
+        overwrite: bool = False,
+    ) -> None:  # fmt: skip
+        """Write the model as `.onnx`, `.py`, `.c` or, if it is compact, `.xlsx`.
+
+        `format` is `onnx`, `python`, `c` or `xlsx`, for another ending. ONNX takes a `dtype`.
+        """
+        destination = Destination.checked(path, format, dtype, overwrite)
+        if destination.form == "xlsx" and not self.compaction:
+            refusal = "a full model is too large for a spreadsheet; "
+            raise InputError(
+                worded(refusal + "add --compact", python=refusal + "export model.compact() instead")
+            )
+        description = " ".join(self.summary().verdict())
+        destination.write(portable(self.ensemble, self.inputs, self.targets, description))
+
+    def compact(
+        self, margin: float | str = DEFAULT_MARGIN, *, data: Any = None, threads: int | None = None,
+        **reading: Any,
+    ) -> Self:  # fmt: skip
+        """The smallest single network whose error is within `margin` of this model's.
+
+        It learns this model's answers on the rows of `data`, or else on the model's own `rows`, or
+        else on made-up ones. If no network is close enough, the closest comes with a warning.
+        """
+        if self.compaction:
+            raise InputError("this model is compact already; use --compact on the full model")
+        share, options = margin_of(margin), reading_options(reading, ("margin", "data", "threads"))
+        if data is not None:
+            rows = Rows.of_table(read_new_values(data, self.inputs, options), self.inputs)
+        elif self.rows:
+            rows = Rows.of_table(self.rows.values, self.inputs)
+        else:
+            rows = Rows.of_profiles(self.profiles)
+        teacher = Teacher(self.ensemble, self.inputs, self.targets, self.scores)
+        ensemble, compaction = compact(teacher, rows, share, Runner(Execution(threads)))
+        if not compaction.is_met:
+            warnings.warn(compaction.verdict(), MarginMissed, stacklevel=2)
+        return replace(
+            self, ensemble=ensemble, compaction=compaction, scores=compaction.scores(self.targets),
+            intervals=None, keeps_rows=False, rows=None, held_out=None, stored_explanation=None,
+        )  # fmt: skip
+
+    def require_full(self, wanted: str) -> None:
+        if self.compaction:
+            raise InputError(f"a compact model has no {wanted}; use the full model")
 
     def blocks(self) -> list[Block]:
         return self.summary().blocks()
@@ -161,6 +227,7 @@ class FittedModel(Document):
 
     def bounds(self, values: Floats, interval: float) -> tuple[Floats, Floats]:
         """The low and the high ends of a regression's intervals, for rows of `Samples.values`."""
+        self.require_full("intervals")
         assert self.intervals
         if not isinstance(interval, Real) or not 0 < float(interval) < 1:
             raise InputError(

@@ -16,6 +16,7 @@ from fastnn.plots.style import Chart, literal, styled
 def plot_model(
     model: FittedModel, kind: str | None, target: str | None = None, data: Any = None, **others: Any
 ) -> Chart:
+    model.require_full("figures")
     kind = kind or "fit"
     for name in ("config", "by", "trials"):
         if others.pop(name, None) not in (None, ()):

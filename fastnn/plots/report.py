@@ -36,6 +36,7 @@ def report(
     html_path(path, overwrite)
     found = opened(subject)
     if isinstance(found, FittedModel):
+        found.require_full("report")
         blocks = model_blocks(found, find_cases(found, data, **reading))
         write_html(path, f"Model of {found.name}", blocks, overwrite)
         return

@@ -53,6 +53,8 @@ def fit_samples(samples: Samples, request: Request, shows_progress: bool) -> Fit
             runner.start(study.logged)
             outcome = training.train(samples, folds, options, partial(study.weights, runner))
         model = FittedModel.of(outcome, study.settings, source, bool(request.keep_rows))
+        if request.compact:
+            model = model.compact(request.compact, threads=request.execution.threads)
         if output:
             with study.writing(output) as draft:
                 write_model(model.as_saved(), draft)

@@ -8,6 +8,7 @@ from fastnn.api import checked_settings, output_of
 from fastnn.data import DataOptions, Samples, Task, read_samples
 from fastnn.engine import NUMERICS_VERSION, Execution
 from fastnn.experiment.options import DATA_SETTINGS, EXECUTION_SETTINGS, Setting, settings_of
+from fastnn.fitting.compaction import margin_of
 from fastnn.fitting.options import FitOptions
 from fastnn.fitting.source import Source
 from fastnn.store.header import StudySettings
@@ -28,6 +29,7 @@ FIT_SETTINGS = {
     "weight": Setting(str, None, "Column that says how much each row counts."),
     "balanced": Setting(bool, False, "Let every class count as much as any other."),
     **_FITTING,
+    "compact": Setting(str, None, "Keep only the smallest single network within this margin."),
     **_EXECUTION,
     "output": Setting(str, None, "Model file to write. Default: none; only the scores are shown."),
     "keep_rows": Setting(bool, False, "Keep the table's rows in the model, for its report."),
@@ -48,6 +50,7 @@ class Request:
     output: Path | None
     weight: Any = None
     balanced: bool = False
+    compact: float | None = None
     keep_rows: bool = False
     resume: bool = False
     overwrite: bool = False
@@ -58,6 +61,8 @@ class Request:
         given = checked_settings(settings, FIT_SETTINGS)
         output = output_of(given, [problem])
         given.pop("output", None)
+        if (margin := given.pop("compact", False)) is not False:
+            given["compact"] = margin_of(margin)
 
         def taken(names: dict[str, Setting]) -> dict[str, Any]:
             return {name: given.pop(name) for name in names if name in given}
@@ -77,7 +82,7 @@ class Request:
         flags = {"balanced": bool(self.balanced), "keep_rows": bool(self.keep_rows)}
         return {
             "kind": "fit",
-            "options": {"task": task} | options | flags,
+            "options": {"task": task} | options | flags | {"compact": self.compact},
             "digests": source.digests,
             "plugin_digests": {},
             "numerics_version": NUMERICS_VERSION,
