@@ -25,6 +25,7 @@ from fastnn.experiment import SweepOptions, prepare
 from fastnn.lanes import primitives, processors
 from fastnn.lanes.processors import Processor
 from fastnn.lanes.structs import Format
+from fastnn.rules import annealed
 from fastnn.rules.registry import RULES
 from fastnn.studies.contract import specs
 
@@ -51,6 +52,12 @@ def trial_kernels(dtype: str) -> Iterator[tuple[str, Any, type, int]]:
                             yield rule.name, *trial_loop(batch.update, rule.params), width
 
 
+def fit_kernels(dtype: str) -> Iterator[tuple[str, Any, type, int]]:
+    update = annealed.RULE.plan
+    for width in possible_widths(update, dtype) if dtype == "float32" else ():
+        yield annealed.RULE.name, *trial_loop(update, annealed.RULE.params), width
+
+
 def small_kernels(dtype: str) -> Iterator[tuple[str, Any, type, int]]:
     """Every other entry point: by convention, a kernel function whose one argument is `run`."""
     for module in pkgutil.walk_packages(fastnn.__path__, "fastnn."):
@@ -71,7 +78,7 @@ def compile_all(target: str, dtype: str) -> str:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     with patch.object(processors, "current", lambda: TARGETS[target]):
-        kernels = [*small_kernels(dtype), *trial_kernels(dtype)]
+        kernels = [*small_kernels(dtype), *fit_kernels(dtype), *trial_kernels(dtype)]
         for name, body, struct, width in kernels:
             # An abort takes the process with it, so the last line names the kernel.
             print(f"{target} {dtype} {name} at width {width}", flush=True)

@@ -26,18 +26,25 @@ class Judge:
     weights: Floats
     fold: Integers
     is_classes: bool
+    is_relative: bool = False
+    """Whether errors are those of the logarithms, or the largest targets would decide alone."""
+
+    def _scaled(self, y: Floats) -> Floats:
+        return np.log(y.clip(1e-300)) if self.is_relative else y
 
     @cached_property
     def _spread(self) -> Floats:
-        spread = np.ptp(self.y[self.weights > 0], axis=0)
+        y = self._scaled(self.y)[self.weights > 0]
+        spread = np.ptp(y, axis=0)
         spread = np.where(spread > 0, spread, 1)
-        return spread * np.maximum((self.y[self.weights > 0] / spread).std(axis=0), 1e-9)
+        return spread * np.maximum((y / spread).std(axis=0), 1e-9)
 
     def _terms(self, answers: Floats) -> Floats:
         """For each candidate, numbers that blend as its answers do: errors, or likelihoods."""
         if self.is_classes:
             return (answers * self.y).sum(axis=-1).clip(LEAST_PROBABILITY)
-        errors = np.where(self.weights[:, None] > 0, answers - self.y, 0) / self._spread
+        errors = self._scaled(answers) - self._scaled(self.y)
+        errors = np.where(self.weights[:, None] > 0, errors, 0) / self._spread
         return errors.reshape(len(answers), -1)
 
     def _by_term(self, by_row: Floats) -> Floats:

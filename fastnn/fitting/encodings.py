@@ -11,15 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastnn.array_types import Floats
+from fastnn.array_types import Floats, Integers
 from fastnn.data.samples import Folds, Samples
 from fastnn.data.scaling import is_constant
 from fastnn.fitting.features import Curve, Feature, Lookup, encode
 
 MOST_RAMPS = 256
 """In all columns together, since each costs as much as another column."""
-MOST_FLAGS = 24
-"""Categories of one column that get a feature each. With more, their mean targets stand in."""
+MOST_FLAGS = 40
+"""Categories of one column that get a feature each. For the rest, mean targets stand in."""
+MOST_MEANS = 8
+"""Targets, or classes, that get such a mean."""
 MISSING_CODES = (-99999, -9999, -999, -99, 999, 9999, 99999, 999999)
 PERIODS = ((1.0, 12), (7.0, 7), (365.2425, 12))
 """A date's cycles, in days, and the ramps of each."""
@@ -148,32 +150,39 @@ def _cycles(column: int, days: Floats) -> Iterator[Curve]:
             yield from _ramps(column, np.mod(days, period), bins, period)
 
 
+def _commonest(values: Floats, n_categories: int) -> Integers:
+    counts = np.bincount(values[values >= 0].astype(np.intp), minlength=n_categories)
+    return np.sort(np.argsort(-counts, kind="stable")[:MOST_FLAGS])
+
+
 def _flags(column: int, values: Floats, n_categories: int) -> Iterator[Lookup]:
     """One for each of the commonest categories, and one for gaps."""
-    counts = np.bincount(values[values >= 0].astype(np.intp), minlength=n_categories)
-    for category in np.sort(np.argsort(-counts, kind="stable")[:MOST_FLAGS]):
-        if 0 < counts[category] < len(values):
+    for category in _commonest(values, n_categories):
+        if 0 < np.count_nonzero(values == category) < len(values):
             yield Lookup(column, 1.0 * (np.arange(n_categories) == category), np.nan, 0.0)
-    if 0 < counts.sum() < len(values):
+    if 0 < np.isnan(values).sum() < len(values):
         yield Lookup(column, np.zeros(n_categories), 1.0, 0.0)
 
 
 def _mean_targets(
     column: int, values: Floats, n_categories: int, y: Floats, folds: Folds
 ) -> Iterator[tuple[Feature, Floats]]:
-    """Each category's mean target, shrunk toward 0. A row of the table gets other folds' mean."""
-    category = np.nan_to_num(values, nan=n_categories).astype(np.intp)
+    """For categories without a flag: the mean target, shrunk toward 0.
+
+    A row of the table gets the mean of earlier folds. Given the mean of all other folds, or a flag
+    beside it, a network could work out the held-out targets.
+    """
+    is_rare = ~np.isnan(values) & ~np.isin(values, _commonest(values, n_categories))
+    category = np.where(is_rare, values, 0).astype(np.intp)
 
     def means(target: Floats, rows: np.ndarray) -> Floats:
-        sums = np.bincount(category[rows], target[rows] - target[rows].mean(), n_categories + 1)
-        return sums / (np.bincount(category[rows], minlength=n_categories + 1) + 3)
+        own = rows & is_rare
+        sums = np.bincount(category[own], target[own] - target[rows].mean(), n_categories)
+        return 2 * sums / (np.bincount(category[own], minlength=n_categories) + 2)
 
-    for target in y.T[np.argsort(-y.std(axis=0), kind="stable")[:8]]:
-        target, own = target / (target.std() or 1), np.zeros(len(values))
-        for fold in range(folds.in_time, folds.count):
-            rows = folds.number == fold
-            own[rows] = means(target, folds.number < fold if folds.in_time else ~rows)[
-                category[rows]
-            ]
-        levels = means(target, np.ones(len(values), bool))
-        yield Lookup(column, 2 * levels[:-1], 2 * levels[-1], 0.0), 2 * own
+    for target in y.T[np.argsort(-y.std(axis=0), kind="stable")[:MOST_MEANS]]:
+        target, by_row = target / (target.std() or 1), np.zeros(len(values))
+        for fold in range(1, folds.count):
+            rows = (folds.number == fold) & is_rare
+            by_row[rows] = means(target, folds.number < fold)[category[rows]]
+        yield Lookup(column, means(target, np.ones(len(values), bool)), 0.0, 0.0), by_row

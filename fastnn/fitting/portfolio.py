@@ -13,7 +13,7 @@ from typing import NamedTuple
 from fastnn.errors import InputError
 from fastnn.fitting.candidates import Candidate, Contest, Recipe
 from fastnn.fitting.options import FitOptions
-from fastnn.fitting.targets import suits_log
+from fastnn.fitting.targets import spans_decades, suits_log
 from fastnn.network import Shape
 from fastnn.rules.annealed import batches
 
@@ -40,9 +40,9 @@ FAMILIES = (
     Family("ranks", (32, 32), "relu", 0.015),
     Family("standard", (32,), "relu", 0.02),
     Family("bins8", (16,), "tanh", 0.03),
+    Family("standard", (32, 32, 32), "relu", 0.01),
     Family("ranks", (24,), "tanh", 0.03),
     Family("bins16", (24, 24), "tanh", 0.02),
-    Family("standard", (32, 32, 32), "relu", 0.01),
 )
 
 
@@ -86,7 +86,10 @@ class Portfolio:
 
     @property
     def _effort(self) -> Effort:
-        return EFFORTS[self.options.effort]
+        effort = EFFORTS[self.options.effort]
+        # A long table has fewer folds, and can tell more members apart.
+        more = len(self.contest.weights) >= effort.many_folds_below > 0
+        return effort._replace(families=effort.families + more, finalists=effort.finalists + more)
 
     @property
     def is_by_hand(self) -> bool:
@@ -99,6 +102,8 @@ class Portfolio:
         """The values of `is_log` that are worth trying."""
         if self.options.log_target != "auto":
             return [self.options.log_target == "yes"]
+        if spans_decades(self.contest.samples.y):
+            return [True]
         return [False, True][
             : 1 + (not self._is_classes and suits_log(self.contest.samples.y).any())
         ]
@@ -193,7 +198,7 @@ class Portfolio:
         rows, n_weights = len(self.contest.weights), self.contest.network(recipe).n_weights
         affordable = self._effort.steps * 40 * (1 + 1000 / rows) * (150 / n_weights) ** 2
         return replace(
-            recipe, rule="lm", epochs=round(min(max(affordable, 20), 200 * self._effort.steps))
+            recipe, rule="lm", epochs=round(min(max(affordable, 20), 100 * self._effort.steps))
         )
 
     def _as_asked(self, recipes: list[Recipe]) -> list[Recipe]:

@@ -68,6 +68,12 @@ def suits_log(y: Floats) -> NDArray[np.bool_]:
     return is_positive & (_skew(y) > 0.5) & (np.abs(_skew(logs)) < _skew(y))
 
 
+def spans_decades(y: Floats) -> bool:
+    """Whether every target is plainly on a log scale."""
+    low, high = np.quantile(y, [0.1, 0.9], axis=0)
+    return bool((suits_log(y) & (high > 50 * low)).all())
+
+
 def bounds(y: Floats) -> tuple[Floats, Floats]:
     """Of answers: twice the range beyond either end, but on the targets' own side of 0."""
     low, high = y.min(axis=0), y.max(axis=0)

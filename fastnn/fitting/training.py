@@ -32,7 +32,7 @@ def train(samples: Samples, folds: Folds, options: FitOptions, run: Run) -> Outc
     if portfolio.seeks_wild_targets and (wild := _wild_rows(portfolio, run)).any():
         contest.ignore(wild)
         notes.append(_about_wild(wild))
-    judge = contest.judge()
+    judge = replace(contest.judge(), is_relative=all(portfolio.links))
 
     def ranked(candidates: Sequence[Candidate]) -> list[Candidate]:
         losses = judge.losses(_answers(candidates)) if candidates else np.zeros(0)
@@ -63,7 +63,7 @@ def train(samples: Samples, folds: Folds, options: FitOptions, run: Run) -> Outc
         ensemble=ensemble,
         intervals=intervals,
         held_out=contest.on_all_rows(held_out),
-        linear=contest.on_all_rows(_best_without_each_fold(linear, judge)),
+        linear=contest.on_all_rows(_best_without_each_fold(linear, contest.judge())),
         constant=contest.on_all_rows(_constant(contest)),
         notes=tuple(notes),
     )
