@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from fastnn import store
-from fastnn.analysis.document import Location
 from fastnn.data import DataOptions
 from fastnn.data.encoding import Reader
 from fastnn.data.loading import NO_PRECEDENT, Precedent
@@ -50,8 +49,8 @@ class Sweep(store.SweepData):
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
 
-    def summary(self) -> Any:
-        return summarize(self)
+    def summary(self, top: int | None = None, best: int | None = None) -> Any:
+        return summarize(self, top, best)
 
 
 def open(path: str | os.PathLike[str], plugin: Any = ()) -> Sweep | FittedModel:
@@ -67,19 +66,23 @@ def opened(subject: Any) -> Any:
     return open(subject) if _is_path(subject) else subject
 
 
-def summarize(subject: store.SweepData | FittedModel | Location, top: int | None = None) -> Any:
+def summarize(
+    subject: store.SweepData | FittedModel, top: int | None = None, best: int | None = None
+) -> Any:
     """A model's scores, or a sweep's table with statistics that count the failures.
 
     `top` keeps a sweep's best so many configurations. The tables of a large grid default to 20.
+    `best` also scores the mean of so many best trials, which `predict` would answer with.
     """
-    found = opened(subject)
-    if not isinstance(found, FittedModel):
+    if not isinstance(subject, FittedModel):
         from fastnn.analysis.summary import Summary
+        from fastnn.models.choice import choose
 
-        return Summary(found, top)
-    if top is not None:
-        raise InputError("--top is for a sweep's configurations; leave it out for a model")
-    return found.summary()
+        return Summary(subject, top, [] if best is None else choose(subject, best=best).trials)
+    for name, what, given in (("top", "configurations", top), ("best", "trials", best)):
+        if given is not None:
+            raise InputError(f"--{name} is for a sweep's {what}; leave it out for a model")
+    return subject.summary()
 
 
 def sweep(problem: Any, y: Any = None, **settings: Any) -> Sweep:
@@ -161,8 +164,14 @@ def gather(
 ) -> tuple[Any, dict[str, Any]]:
     """The problem, and the settings that are not `None`, over those of any experiment file."""
     given = checked_settings(settings, _KEYWORDS)
-    if not is_experiment_file(problem):
-        return problem, given
+    if is_experiment_file(problem):
+        problem, given = _over_file(problem, given, is_sweep)
+    if "folds" in given and not is_sweep:
+        raise InputError("--folds is for `fastnn sweep` and `fastnn fit`; leave it out")
+    return problem, given
+
+
+def _over_file(problem: Any, given: dict[str, Any], is_sweep: bool) -> tuple[Any, dict[str, Any]]:
     from_file = read_experiment(user_path(problem))
     if not is_sweep:  # the file's own output is its sweep, which a study must not replace
         from_file.pop("output", None)
@@ -194,7 +203,9 @@ def plan(
     data, options = DataOptions(**chosen(DATA_SETTINGS)), SweepOptions(**chosen(SWEEP_SETTINGS))
     output = output_of(given, [problem, data.validation, data.test, *options.plugin, *options.init])
     source = _source(problem, data, options)
-    precedent = _precedent(output, source) if output and given.get("resume") else NO_PRECEDENT
+    precedent = (
+        _precedent(output, source, options) if output and given.get("resume") else NO_PRECEDENT
+    )
     return Plan(
         experiment=prepare(problem, data, options, starts, precedent, rules),
         source=source,
@@ -206,13 +217,14 @@ def plan(
     )
 
 
-def _precedent(output: Path, source: dict[str, Any]) -> Precedent:
+def _precedent(output: Path, source: dict[str, Any], options: SweepOptions) -> Precedent:
     """A resumed sweep keeps its split, whichever release dealt it, unless asked for another."""
     from fastnn.store.saving import resumed_header
 
     if (old := resumed_header(output)) is None:
         return NO_PRECEDENT
     asks_alike = all(old.source.get(name) == source.get(name) for name in SPLIT_OPTIONS)
+    asks_alike &= old.options.folds == options.folds
     reader: Reader = "sweep of 0.2.0" if old.has_old_defaults else "sweep"
     return Precedent(reader, old.dataset if asks_alike else None)
 

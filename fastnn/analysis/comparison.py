@@ -106,6 +106,11 @@ def compare(
             "that `fastnn summary` prints"
         )
     numbers = sweep.find_config(first), sweep.find_config(second)
+    if numbers[0] // sweep.n_settings != numbers[1] // sweep.n_settings:
+        raise InputError(
+            f"configurations {numbers[0]} and {numbers[1]} belong to different folds, so their "
+            "errors are on different rows; name two of one fold"
+        )
     for config in numbers:
         require_trials(sweep, config)
     return Comparison(sweep, *numbers)

@@ -33,7 +33,9 @@ def objective_of(sweep: SweepData, config: int, part: Part = Part.TRAIN) -> Obje
     columns = sweep.configs
     decay = float(np.nan_to_num(columns["decay"][config])) if "decay" in columns else 0.0
     network = sweep.network_of(config)
-    return Objective(network, *sweep.dataset.rows(part), float(columns["slope"][config]), decay)
+    return Objective(
+        network, *sweep.data_of(config).rows(part), float(columns["slope"][config]), decay
+    )
 
 
 def walk_of(sweep: SweepData, config: int, trial: int) -> Walk:
@@ -52,7 +54,7 @@ def walk_of(sweep: SweepData, config: int, trial: int) -> Walk:
     else:
         now, earlier = _replayed_at(sweep, config, trial, path.epoch, path.epoch - 1)
         decay, decay_before, before = now[:, 0], earlier[:, 0], earlier[:, 1:]
-    validates = sweep.dataset.count(Part.VALIDATION)
+    validates = "best_epoch" in sweep.value_names
     kept = int(sweep.values("best_epoch", config, one)[0]) if validates else epochs
     return Walk(
         label=sweep.configs["label"][config],

@@ -130,6 +130,19 @@ def leaders(sweep: SweepData, each: int = 1) -> NDArray[np.void]:
     return ranked[ranked["error"].argsort(kind="stable")]
 
 
+def best_of_each_fold(
+    sweep: SweepData, count: int, config: int | None = None
+) -> list[list[tuple[int, int]]]:
+    """Up to `count` configurations and trials from each fold that has any, or from the one split.
+
+    Errors on different rows cannot be compared. `config` stands for its twins in every fold.
+    """
+    ranked = leaders(sweep, count)
+    ranked = ranked[np.isin(ranked["config"], sweep.twins(config))]
+    folds = ranked["config"] // sweep.n_settings
+    return [ranked[folds == f][:count][["config", "trial"]].tolist() for f in np.unique(folds)]
+
+
 def usable_errors(status: NDArray[Any], errors: Floats) -> Floats:
     """Infinite where a trial diverged or is unfinished."""
     return np.where((status == DIVERGED) | np.isnan(errors), np.inf, errors)

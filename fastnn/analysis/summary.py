@@ -10,11 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.analysis import summary_tables
+from fastnn.analysis.cross_validation import CrossValidation
 from fastnn.analysis.document import Block, Document, for_json
-from fastnn.analysis.fit import Fit
+from fastnn.analysis.fit import Fit, Trials
 from fastnn.analysis.outcomes import CONVERGED, Outcomes, has_goal, is_fit
+from fastnn.analysis.score_tables import ensemble_blocks
+from fastnn.analysis.scoring import Scores, Scoring
 from fastnn.analysis.statistics import ratio
 from fastnn.array_types import Integers
+from fastnn.data import Part
 from fastnn.engine.results import STATUS_NAMES
 from fastnn.errors import InputError
 from fastnn.store import SweepData
@@ -27,12 +31,15 @@ _ROWS_AT_ONCE = 4096
 class Summary(Document):
     """Prints as tables. `summary["mean"]` is one column, with a value for each configuration."""
 
-    def __init__(self, sweep: SweepData, top: int | None = None) -> None:
+    def __init__(self, sweep: SweepData, top: int | None = None, ensemble: Trials = ()) -> None:
+        """The mean of the trials in `ensemble` is scored too."""
         if top is not None and top < 1:
             raise InputError(f"--top must be at least 1, not {top}")
-        self.sweep, self.top = sweep, top
+        self.sweep, self.top, self.ensemble = sweep, top, ensemble
         self.outcomes = Outcomes.of(sweep)
-        self.fit = Fit(sweep) if is_fit(sweep) else None
+        self.fit: Fit | CrossValidation | None = None
+        if is_fit(sweep) or ensemble:
+            self.fit = CrossValidation(sweep) if sweep.dataset.n_folds else Fit(sweep)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.columns[name]
@@ -55,9 +62,21 @@ class Summary(Document):
         for name, tally in {"epochs": outcomes.epochs, "passes": passes}.items():
             found[f"{name}_per_trial"] = ratio(tally.total(tally.count * tally.cost), tally.trials)
         if self.fit:
-            found |= self.fit.columns()
+            found |= self.fit.columns() | self._ensemble_columns()
         settings = {name: values for name, values in sweep.configs.items() if name != "label"}
         return found | {f"setting_{n}" if n in found else n: v for n, v in settings.items()}
+
+    @cached_property
+    def ensemble_scores(self) -> dict[Part, Scores]:
+        return self.fit.ensemble_scores(self.ensemble) if self.fit and self.ensemble else {}
+
+    def _ensemble_columns(self) -> dict[str, NDArray[Any]]:
+        scoring = Scoring(self.sweep.dataset)
+        return {
+            f"ensemble_{part.name.lower()}_{name}": np.full(self.sweep.n_configs, value)
+            for part, scores in self.ensemble_scores.items()
+            for name, value in scoring.overall(scores).items()
+        }
 
     @cached_property
     def ranking(self) -> Integers:
@@ -67,17 +86,20 @@ class Summary(Document):
         return np.argsort(self["passes_per_success"], kind="stable")
 
     def blocks(self) -> list[Block]:
-        count = self.sweep.n_configs
+        count = self.sweep.n_settings
         top = self.top or (None if count <= MOST_SHOWN else TOP_OF_MANY)
-        shown = np.arange(count) if top is None else self.ranking[:top]
-        return summary_tables.blocks(self.sweep, self.columns, self.fit, shown)
+        shown = np.arange(count) if top is None else self.ranking[: min(top, count)]
+        ensemble = ensemble_blocks(self.sweep, self.ensemble, self.ensemble_scores)
+        return summary_tables.blocks(self.sweep, self.columns, self.fit, shown, ensemble)
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """One dictionary a configuration, as in JSON: what is undefined or infinite is None."""
         return (for_json(dict(zip(self.columns, row, strict=True))) for row in self._rows())
 
     def _rows(self) -> Iterator[tuple[Any, ...]]:
-        chosen = np.arange(self.sweep.n_configs) if self.top is None else self.ranking[: self.top]
+        chosen = np.arange(self.sweep.n_configs)
+        if self.top is not None:
+            chosen = self.ranking.reshape(-1, self.sweep.n_settings)[:, : self.top].T.ravel()
         for start in range(0, len(chosen), _ROWS_AT_ONCE):
             rows = chosen[start : start + _ROWS_AT_ONCE]
             yield from zip(*(_plain(values[rows]) for values in self.columns.values()), strict=True)

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastnn.analysis.cross_validation import CrossValidation
 from fastnn.analysis.document import MISSING, Block, TextTable, counted, figures, fixed, percent
-from fastnn.analysis.fit import Fit, Scores
-from fastnn.analysis.outcomes import CONVERGED, error_name, has_goal
+from fastnn.analysis.fit import Fit
+from fastnn.analysis.outcomes import CONVERGED, has_goal
+from fastnn.analysis.score_tables import error_words, headlines, part_name, winner_tables
 from fastnn.array_types import Integers
 from fastnn.data import Part
 from fastnn.engine.results import STATUS_NAMES
@@ -17,7 +19,6 @@ from fastnn.store import SweepData
 from fastnn.wording import worded
 
 MEASURE_NAMES = {"accuracy": "accuracy", "rmse": "RMSE", "scaled_rmse": "scaled RMSE"}
-_MOST_HEADLINES = 5
 
 
 class _Shown:
@@ -40,26 +41,31 @@ class _Shown:
 
 
 def blocks(
-    sweep: SweepData, columns: dict[str, NDArray[Any]], fit: Fit | None, shown: Integers
+    sweep: SweepData,
+    columns: dict[str, NDArray[Any]],
+    fit: Fit | CrossValidation | None,
+    shown: Integers,
+    ensemble: list[Block],
 ) -> list[Block]:
+    """With folds, the configurations `shown` are those of fold 0."""
     rows = _Shown(columns, shown)
     found: list[Block] = []
     if sweep.done.any():
-        found += _headlines(fit) if fit else [_heading(sweep)]
+        found += headlines(fit) if fit else [_heading(sweep)]
     found += unfinished_note(sweep)
-    if len(shown) < sweep.n_configs:
+    if len(shown) < sweep.n_settings:
         basis = error_words(sweep) if fit else "passes per success"
         more = worded("--top N or --format csv", python="fastnn.summarize(sweep, top=N)")
         found.append(
-            f"The best {len(shown):,} of {sweep.n_configs:,} configurations by {basis}; "
+            f"The best {len(shown):,} of {sweep.n_settings:,} configurations by {basis}; "
             f"{more} gives more."
         )
     if sweep.done.any():
         if fit:
-            found += [_winner_table(fit)] if fit.has_winner else []
-            found += [_recall_table(fit)] if fit.has_winner and fit.classifies else []
-            found.append(_fit_table(fit, rows))
+            found += [*winner_tables(fit), *ensemble]
+            found.append(_fit_table(fit, rows) if isinstance(fit, Fit) else _cv_table(fit, rows))
         if has_goal(sweep):
+            rows = _Shown(columns, np.concatenate([sweep.twins(config) for config in shown]))
             found += [_paper_table(rows), _all_trials_table(rows, sweep.trials)]
     return [*found, settings_table(sweep, shown), *_setup(sweep)]
 
@@ -75,77 +81,9 @@ def unfinished_note(sweep: SweepData) -> list[str]:
     ]
 
 
-def error_words(sweep: SweepData) -> str:
-    part, _, measure = error_name(sweep.value_names).partition("_")
-    return f"{part_name(Part[part.upper()])} {'SSE' if measure == 'sse' else 'cross-entropy'}"
-
-
-def part_name(part: Part) -> str:
-    return "training" if part == Part.TRAIN else part.name.lower()
-
-
 def _heading(sweep: SweepData) -> str:
     goal = str(sweep.options.goal).replace("=", " < ")
     return f"{sweep.dataset.name}: {counted(sweep.trials, 'start')} a configuration, goal {goal}"
-
-
-def _score_texts(scores: Scores, target: int) -> dict[str, str]:
-    if "accuracy" in scores:
-        accuracy, log_loss = scores["accuracy"][target], scores["log_loss"][target]
-        return {"accuracy": percent(accuracy), "log loss": figures(log_loss, 3)}
-    return {"RMSE": figures(scores["rmse"][target]), "R^2": fixed(scores["r2"][target], 4)}
-
-
-def _target_names(fit: Fit) -> list[str]:
-    names = [column.name for column in fit.sweep.dataset.targets]
-    return [", ".join(names)] if fit.classifies else names
-
-
-def _headlines(fit: Fit) -> list[str]:
-    if not fit.has_winner:
-        return ["Every trial diverged. Try a smaller rate, scaled data or another rule."]
-    part, names, lines = fit.parts[0], _target_names(fit), []
-    for target, name in enumerate(names[:_MOST_HEADLINES]):
-        ours, linear = (
-            ", ".join(map(" ".join, _score_texts(scores[part], target).items()))
-            for scores in (fit.scores, fit.baseline)
-        )
-        lines.append(f"{name}: {part_name(part)} {ours} ({fit.baseline_name}: {linear})")
-    if fit.classifies:
-        recalls = zip(fit.class_names, fit.scores[part]["recall"][0], strict=True)
-        worst = sorted(((r, name) for name, r in recalls if r == r), key=lambda pair: pair[0])
-        shown = ", ".join(f"{name} {percent(r)}" for r, name in worst[:_MOST_HEADLINES])
-        lines.append(
-            f"Always naming the majority class scores {percent(fit.majority_share(part))}. "
-            f"{'Lowest recall' if len(worst) > _MOST_HEADLINES else 'Recall'}: {shown}."
-        )
-    return [*lines, *map(worded, fit.sweep.dataset.split_notes)]
-
-
-def _recall_table(fit: Fit) -> TextTable:
-    data, columns = fit.sweep.dataset, {"class": fit.class_names}
-    for part in fit.parts:
-        counts = np.bincount(fit.classes(data.rows(part)[1]), minlength=len(fit.class_names))
-        columns[f"{part_name(part)}\nrows"] = list(map(str, counts))
-        columns[f"{part_name(part)}\nrecall"] = list(map(percent, fit.scores[part]["recall"][0]))
-    return TextTable("The share of each class that this trial finds", columns, ("class",))
-
-
-def _winner_table(fit: Fit) -> TextTable:
-    sweep, (config, trial) = fit.sweep, fit.winner
-    rows = [
-        {"target": name, "rows": part_name(part), "count": str(sweep.dataset.count(part))}
-        | _score_texts(fit.scores[part], target)
-        | {f"linear {key}": text for key, text in _score_texts(fit.baseline[part], target).items()}
-        | ({"majority": percent(fit.majority_share(part))} if fit.classifies else {})
-        for target, name in enumerate(_target_names(fit))
-        for part in fit.parts
-    ]
-    title = (
-        f"The best of {counted(int(sweep.done.sum()), 'trial')} by {error_words(sweep)}: "
-        f"trial {trial} of configuration {config}"
-    )
-    return TextTable.of_rows(title, rows, ("target", "rows"))
 
 
 def _fit_table(fit: Fit, rows: _Shown) -> TextTable:
@@ -161,6 +99,18 @@ def _fit_table(fit: Fit, rows: _Shown) -> TextTable:
     columns |= {"mean\nepochs": rows.text("epochs_per_trial", fixed, 1), "ended": _endings(rows)}
     title = f"Each configuration's {MEASURE_NAMES[fit.measure]}"
     return rows.table(title, columns, ["ended"])
+
+
+def _cv_table(validation: CrossValidation, rows: _Shown) -> TextTable:
+    form, measure = percent if validation.classifies else figures, validation.measure
+    labels = validation.sweep.configurations.labels(without="fold")
+    columns = {"configuration": labels[rows["config"]].tolist()}
+    for part in reversed(validation.parts):
+        columns[part_name(part)] = rows.text(f"cv_{part.name.lower()}_{measure}", form)
+    by_fold = validation.best(Part.TEST).reshape(len(validation.folds), -1)[:, rows["config"]]
+    columns["its folds' test"] = [f"{form(own.min())} to {form(own.max())}" for own in by_fold.T]
+    name = MEASURE_NAMES[measure]
+    return rows.table(f"Each configuration's {name}, from its best trial in every fold", columns)
 
 
 def _endings(rows: _Shown, names: tuple[str, ...] = STATUS_NAMES[CONVERGED:]) -> list[str]:
@@ -221,6 +171,7 @@ def settings_table(sweep: SweepData, configs: ArrayLike) -> TextTable:
 def _setup(sweep: SweepData) -> list[str]:
     data, options = sweep.dataset, sweep.options
     parts = ", ".join(f"{data.count(p):,} {part_name(p)}" for p in Part if data.count(p))
+    parts = f"{counted(data.n_folds, 'fold')} of {len(data.x):,}" if data.n_folds else parts
     dropped = f" ({data.dropped_rows:,} more dropped)" if data.dropped_rows else ""
     stopping = stopping_text(vars(options), sweep.configs.get("patience", ()))
     hidden = f"{options.activation} hidden units, " if sweep.configs["hidden_units"].any() else ""

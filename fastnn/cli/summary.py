@@ -24,12 +24,16 @@ from fastnn.errors import InputError
     type=Count(),
     help="Keep the best N configurations. Default: all, but 20 in a table of over 100.",
 )
-def command(file: Path, form: str, top: int | None) -> None:
+@click.option(
+    "--best", type=Count(), help="Also score the mean of the best N trials, as `predict` uses it."
+)
+def command(file: Path, form: str, top: int | None, best: int | None) -> None:
     """Print the statistics of a sweep, finished or not, or a model's scores.
 
     \b
     Examples:
       fastnn summary xor.h5
+      fastnn summary lab.h5 --best 10
       fastnn summary xor.h5 --format json
       fastnn summary xor.h5 --format toml > again.toml
     """
@@ -39,7 +43,7 @@ def command(file: Path, form: str, top: int | None) -> None:
             raise InputError(f"--format toml repeats a sweep, and {file} is a model")
         click.echo(found.to_toml(), nl=False)
         return
-    summary = fastnn.summarize(found, top)
+    summary = fastnn.summarize(found, top, best)
     if form == "table":
         click.echo(summary)
     else:

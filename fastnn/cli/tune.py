@@ -12,7 +12,7 @@ from fastnn.experiment.options import SETTINGS
 from fastnn.studies.tune.contest import USUAL_RULES, contest
 from fastnn.studies.tune.criteria import CRITERIA
 
-_OWN = ("rule", "trials", "output", "resume")
+_OWN = ("rule", "trials", "output", "resume", "folds")
 
 
 @click.command("tune")

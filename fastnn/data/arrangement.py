@@ -18,8 +18,9 @@ FEWEST_ROWS_TO_SPLIT = 10
 class Arrangement:
     """A row's group is the number of its first row. `units` says what the groups are."""
 
-    def __init__(self, table: Rows, options: DataOptions, may_drift: bool):
-        self._table, self._rows = table, np.arange(len(table.y))
+    def __init__(self, table: Rows, options: DataOptions, may_drift: bool, into: str = "part"):
+        self._into = into
+        self.table, self._rows = table, np.arange(len(table.y))
         self.classes = table.classes
         self.notes: list[str] = []
         equal_inputs = first_equal(table.values)
@@ -27,7 +28,7 @@ class Arrangement:
             self.groups = self._repeats(equal_inputs)
             self.units = "different rows of inputs" if self._has_groups else "rows"
         else:
-            self.groups = _first_of_each(table.groups)
+            self.groups = first_of_each(table.groups)
             self.units = f"groups in {options.split_by!r}"
         self.count = int(np.count_nonzero(self.groups == self._rows))
         repeats = self.groups if table.groups is None else equal_inputs
@@ -45,10 +46,10 @@ class Arrangement:
     def deal_in_time(self, timeline: Timeline, shares: Floats) -> tuple[Integers, str]:
         """Each row's part, the earliest first, and words for what was cut: " of each class"."""
         groups, moments, series = self.groups, timeline.moments, timeline.series
-        if self._table.groups is None and self._has_groups:
+        if self.table.groups is None and self._has_groups:
             groups = self._copies()
         if timeline.date:  # rows of one date stay together
-            groups = _first_of_each(moments[groups])
+            groups = first_of_each(moments[groups])
         part = deal_in_order(groups, series.number, shares, moments)
         if len(np.unique(part)) < np.count_nonzero(shares):
             part = deal_by_count(groups, shares, moments)
@@ -57,7 +58,7 @@ class Arrangement:
         return part, series.name and f" of each {series.name!r}"
 
     def _repeats(self, groups: Integers) -> Integers:
-        inputs, y = self._table.inputs, self._table.y
+        inputs, y = self.table.inputs, self.table.y
         distinct = np.count_nonzero(groups == self._rows)
         if distinct == len(groups):
             return groups
@@ -67,15 +68,15 @@ class Arrangement:
         are_few = distinct < max(FEWEST_ROWS_TO_SPLIT, 2 * units * only_categories)
         if are_few and 2 * distinct <= len(groups) and (y != y[groups]).any():
             self.notes.append(
-                f"The inputs have only {distinct:,} settings, so each is in every part, and the "
-                "scores hold for those settings alone."
+                f"The inputs have only {distinct:,} settings, so each is in every {self._into}, "
+                "and the scores hold for those settings alone."
                 if distinct > 1
                 else "Every row has the same inputs, so the scores hold for that setting alone."
             )
             return self._rows
         self.notes.append(
             f"{len(groups) - distinct:,} of {len(groups):,} rows repeat an earlier row's inputs, "
-            "and stay in its part."
+            f"and stay in its {self._into}."
         )
         return groups
 
@@ -86,12 +87,13 @@ class Arrangement:
         """
         begins_run = np.append(True, self.groups[1:] != self.groups[:-1])
         run_start = np.flatnonzero(begins_run)[np.cumsum(begins_run) - 1]
-        groups = run_start[first_equal(self._table.values, self._table.y)[run_start]]
-        self.notes = ["Copies of a row stay in its part."] if (groups != self._rows).any() else []
+        groups = run_start[first_equal(self.table.values, self.table.y)[run_start]]
+        has_copies = (groups != self._rows).any()
+        self.notes = [f"Copies of a row stay in its {self._into}."] if has_copies else []
         return groups
 
 
-def _first_of_each(labels: np.ndarray) -> Integers:
+def first_of_each(labels: np.ndarray) -> Integers:
     """For each row, the first one with the same label."""
     _, first, member = np.unique(labels, return_index=True, return_inverse=True)
     return first[member]

@@ -84,3 +84,10 @@ def with_neutral_held_out_rows(data: Dataset) -> Dataset:
     x = data.x.copy()
     x[held_out] = coverage.neutral(x[held_out])
     return replace(data, x=x)
+
+
+def split_of_fold(data: Dataset, fold: int) -> Dataset:
+    """The rows as one fold's trials see them. Without folds, that is the one split."""
+    if data.fold_parts is None:
+        return data
+    return with_neutral_held_out_rows(replace(data, part=data.fold_parts[fold], fold_parts=None))

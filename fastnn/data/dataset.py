@@ -21,6 +21,10 @@ class Part(IntEnum):
     TEST = 2
 
 
+LEFT_OUT = -1
+"""In place of a `Part`, for a row that comes later in time than the fold."""
+
+
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """`scaled = (raw - offset) / scale`, column by column."""
@@ -89,12 +93,19 @@ class Dataset:
     dropped_rows: int = 0
     split_notes: tuple[str, ...] = ()
     """Sentences on how the rows were dealt, where that was not simply at random."""
+    fold_parts: NDArray[np.int8] | None = None
+    """With folds, a row of parts for each. `part` then counts every row as a training row."""
 
     def __repr__(self) -> str:
         parts = [f"{self.count(part):,} {part.name.lower()}" for part in Part if self.count(part)]
         text = f"{self.name}, {self.task}, {len(self.x):,} rows"
         text += f" ({', '.join(parts)})" if len(parts) > 1 else ""
+        text += f" in {self.n_folds} folds" if self.n_folds > 1 else ""
         return text + (f", {self.dropped_rows:,} more dropped" if self.dropped_rows else "")
+
+    @property
+    def n_folds(self) -> int:
+        return 0 if self.fold_parts is None else len(self.fold_parts)
 
     def rows(self, part: Part) -> tuple[Floats, Floats]:
         """The inputs and targets of one part, in their original order."""

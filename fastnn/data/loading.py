@@ -1,14 +1,17 @@
 """From whatever names a problem to a split and scaled `Dataset`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastnn.array_types import Floats
 from fastnn.data.coverage import with_neutral_held_out_rows
 from fastnn.data.dataset import Column, Dataset, Part, Patterns, Scaling, Task
 from fastnn.data.encoding import Reader
+from fastnn.data.folds import assign_fold_parts
 from fastnn.data.options import DEFAULT_OPTIONS, DataOptions
 from fastnn.data.problems import generate, is_builtin
 from fastnn.data.scaling import fit_scaling
@@ -41,22 +44,20 @@ def load(
     options: DataOptions = DEFAULT_OPTIONS,
     target_range: tuple[float, float] | None = None,
     precedent: Precedent = NO_PRECEDENT,
+    folds: int | None = None,
 ) -> Dataset:
     """Read, split and scale a built-in problem, a file, a data frame or an `(x, y)` pair.
 
     `target_range` is what a bounded output activation reaches. Regression targets then default
-    to `minmax` scaling, and training targets outside the range are refused.
+    to `minmax` scaling, and training targets outside the range are refused. With `folds`, there is
+    a split for each, and one scaling for all.
     """
     builtin = is_builtin(problem)
     if builtin:
         patterns = generate_with(problem, options)
     else:
         patterns = read_patterns(problem, options, precedent.reader)
-    if (dealt := precedent.dealt) and len(dealt.x) == len(patterns.x):
-        part, notes = dealt.part, list(dealt.split_notes)
-    else:
-        part, notes = assign_parts(patterns, options, builtin)
-        _require_every_class(patterns, part == Part.TRAIN)
+    part, fold_parts, notes = _split(patterns, options, builtin, precedent.dealt, folds)
     training = part == Part.TRAIN
     input_kind = options.scale_inputs or (
         _BUILTIN_INPUT_SCALING.get(patterns.name, "none") if builtin else "standard"
@@ -64,6 +65,8 @@ def load(
     target_kind = _target_scaling_kind(patterns, options, builtin, target_range)
     input_scaling = fit_scaling(input_kind, patterns.x[training], patterns.inputs)
     target_scaling = fit_scaling(target_kind, patterns.y[training], patterns.targets)
+    if fold_parts is not None and target_kind == "standard":
+        target_scaling = _centred_before_the_folds(target_scaling, patterns.y, fold_parts)
     x = _scaled(patterns.x, input_scaling, patterns.inputs)
     y = _scaled(patterns.y, target_scaling, patterns.targets)
     _require_reachable(y[training], patterns, target_kind, target_range)
@@ -80,8 +83,29 @@ def load(
         builtin=builtin,
         dropped_rows=patterns.dropped_rows,
         split_notes=tuple(notes),
+        fold_parts=fold_parts,
     )
     return with_neutral_held_out_rows(dataset)
+
+
+def _split(
+    patterns: Patterns, options: DataOptions, builtin: bool, kept: Dataset | None, folds: int | None
+) -> tuple[NDArray[np.int8], NDArray[np.int8] | None, Sequence[str]]:
+    if kept and len(kept.x) == len(patterns.x):
+        return kept.part, kept.fold_parts, kept.split_notes
+    if folds:
+        return np.zeros(len(patterns.x), np.int8), *assign_fold_parts(
+            patterns, options, builtin, folds
+        )
+    part, notes = assign_parts(patterns, options, builtin)
+    _require_every_class(patterns, part == Part.TRAIN)
+    return part, None, notes
+
+
+def _centred_before_the_folds(scaling: Scaling, y: Floats, fold_parts: NDArray[np.int8]) -> Scaling:
+    """An untrained network answers with the centre, which must not know where a series goes."""
+    untested = ~(fold_parts == Part.TEST).any(axis=0)
+    return replace(scaling, offset=y[untested].mean(axis=0)) if untested.any() else scaling
 
 
 def generate_with(problem: str, options: DataOptions) -> Patterns:

@@ -67,7 +67,7 @@ def _has_own_split(patterns: Patterns, options: DataOptions) -> bool:
 def _shares(options: DataOptions, rows: int, unsplit: bool) -> Floats:
     from_file = np.array([False, options.validation is not None, options.test is not None])
     if options.split is not None:
-        shares = _parse_shares(str(options.split))
+        shares = parse_shares(str(options.split))
         for clash in np.flatnonzero(from_file & (shares > 0)):
             name = PART_NAMES[clash]
             raise InputError(
@@ -75,14 +75,14 @@ def _shares(options: DataOptions, rows: int, unsplit: bool) -> Floats:
                 f"make the {name} share 0"
             )
     elif (unsplit or rows < FEWEST_ROWS_TO_SPLIT) and not (options.split_by or options.split_order):
-        shares = _parse_shares("none")
+        shares = parse_shares("none")
     else:
         shares = np.where(from_file, 0.0, DEFAULT_SHARES)
         shares[Part.TRAIN] = 100 - shares[1:].sum()
     return shares / shares.sum()
 
 
-def _parse_shares(text: str) -> Floats:
+def parse_shares(text: str) -> Floats:
     if text == "none":
         return np.array([100.0, 0.0, 0.0])
     try:

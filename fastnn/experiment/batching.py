@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fastnn.array_types import Floats, Integers
 from fastnn.data import Dataset, Part
+from fastnn.data.coverage import split_of_fold
 from fastnn.engine.batch import MEASURES, NO_LIMIT, Batch, Parts, Recording, Stopping
 from fastnn.engine.setup import lane_bytes
 from fastnn.errors import InputError
@@ -38,16 +39,18 @@ class Conditions:
     starts: NDArray[np.floating] | None
     """Initial weights by trial, where the user gave them."""
     numerics_version: int
+    later_folds: tuple[Parts, ...] = ()
+    """With folds, `patterns` are those of the first."""
 
     @classmethod
     def of(
         cls, dataset: Dataset, options: SweepOptions, starts: Any, numerics_version: int
     ) -> "Conditions":
         """`options` has its defaults filled in."""
-        parts = {part.name.lower(): dataset.rows(part) for part in Part if dataset.count(part)}
+        first, *later = (_parts(split_of_fold(dataset, f)) for f in range(dataset.n_folds or 1))
         keeps_weights = options.record_what == "weights"
         return cls(
-            patterns=Parts(parts, dataset.task == "classification"),
+            patterns=first,
             stopping=stopping_of(options),
             recording=Recording(options.recorded, keeps_weights, options.record_every),
             patience=options.patience,
@@ -55,21 +58,28 @@ class Conditions:
             dtype=options.dtype,
             starts=starts,
             numerics_version=numerics_version,
+            later_folds=tuple(later),
         )
 
+    @property
+    def splits(self) -> tuple[Parts, ...]:
+        return self.patterns, *self.later_folds
+
     def shape(self, configuration: Configuration) -> Shape:
-        return Shape(configuration.network, len(self.patterns.parts["train"][0]), self.dtype)
+        rows = len(self.splits[configuration.fold].parts["train"][0])
+        return Shape(configuration.network, rows, self.dtype)
 
     def batches(self, table: Configurations, rules: Mapping[str, Rule]) -> list[Batch]:
-        """All that share a kernel make one batch, so that its lanes never drain between them."""
+        """All that share a kernel and a fold make one batch, so that its lanes never drain."""
         alike: dict[Any, tuple[Configuration, list[Integers]]] = {}
-        for rows in groups(table.network * len(table.options) + table.option):
+        network = table.network + (0 if table.fold is None else table.fold * len(table.networks))
+        for rows in groups(network * len(table.options) + table.option):
             name, named = table.options[table.option[rows[0]]]
             values = {key: table.params[key][rows] for key in named}
             for variant in variants(rules[name], values, len(rows)):
                 first = table.row(rows[variant[0]], rules[name])
                 kernel = first.network, name, self._update(first), *_choices(first).values()
-                alike.setdefault(kernel, (first, []))[1].append(rows[variant])
+                alike.setdefault((first.fold, kernel), (first, []))[1].append(rows[variant])
         batches = []
         for first, pieces in alike.values():
             configs = np.sort(np.concatenate(pieces))
@@ -92,6 +102,8 @@ class Conditions:
     def _batch(self, first: Configuration, configs: Integers, numbers: dict[str, Floats]) -> Batch:
         patience = first.rule.patience if self.patience is None else self.patience
         shared: dict[str, Any] = vars(self) | {"patience": patience}
+        shared["patterns"] = self.splits[first.fold]
+        del shared["later_folds"]
         batch = Batch(
             rule=first.rule,
             update=self._update(first),
@@ -103,6 +115,11 @@ class Conditions:
         )
         _require_fit(batch)
         return batch
+
+
+def _parts(data: Dataset) -> Parts:
+    parts = {part.name.lower(): data.rows(part) for part in Part if data.count(part)}
+    return Parts(parts, data.task == "classification")
 
 
 def _choices(configuration: Configuration) -> dict[str, str]:

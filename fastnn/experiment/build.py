@@ -35,7 +35,8 @@ def prepare(
     """Load a problem and build the experiment on it."""
     rules = rules or _rules(options)  # a typing slip should not wait for a large file to be read
     reach = ACTIVATIONS[options.output_activation or "linear"].reach
-    dataset = load(problem, data, reach if np.isfinite(reach).any() else None, precedent)
+    bounds = reach if np.isfinite(reach).any() else None
+    dataset = load(problem, data, bounds, precedent, options.folds)
     return build(dataset, options, starts, rules)
 
 

@@ -5,7 +5,7 @@ give it back without any rule's code.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -36,6 +36,7 @@ class Configuration:
     initialiser: int
     """Its position in `INITIALISERS`."""
     init_scale: float
+    fold: int = 0
 
     @property
     def rule_spec(self) -> str:
@@ -68,6 +69,8 @@ class Configurations:
     init_scale: Floats
     params: Columns
     """Every rule's parameters, defaults included: NaN or "" where a rule lacks one."""
+    fold: Integers | None = None
+    """With folds, the grid is repeated for each in turn."""
 
     def __len__(self) -> int:
         return len(self.network)
@@ -82,6 +85,7 @@ class Configurations:
             slope=float(self.slope[config]),
             initialiser=int(self.initialiser[config]),
             init_scale=float(self.init_scale[config]),
+            fold=0 if self.fold is None else int(self.fold[config]),
         )
 
     def rule_name(self, config: int) -> str:
@@ -120,6 +124,7 @@ class Configurations:
             "layers": np.array(list(map(str, networks)), object)[self.network],
             "hidden_units": np.array([sum(n.hidden) for n in networks], np.int64)[self.network],
             "n_weights": np.array([n.n_weights for n in networks], np.int64)[self.network],
+            **({} if self.fold is None else {"fold": self.fold}),
             "slope": self.slope,
             "init": self._inits,
             "init_scale": np.where(self.initialiser <= NORMAL, self.init_scale, np.nan),
@@ -145,6 +150,20 @@ class Configurations:
             initialiser=np.fromiter(map(kinds.__getitem__, inits), np.int64),
             init_scale=np.nan_to_num(columns["init_scale"], nan=1.0),
             params={name: columns[name] for name in params},
+            fold=None if "fold" in params else columns.get("fold"),
+        )
+
+    @classmethod
+    def of_folds(cls, tables: Sequence["Configurations"]) -> "Configurations":
+        """One table for each fold, end to end."""
+        first = tables[0]
+        alike = ("network", "option", "slope", "initialiser", "init_scale")
+        repeated: dict[str, Any] = {n: np.tile(getattr(first, n), len(tables)) for n in alike}
+        return replace(
+            first,
+            params={n: np.concatenate([table.params[n] for table in tables]) for n in first.params},
+            fold=np.arange(len(tables)).repeat(len(first)),
+            **repeated,
         )
 
     def _specs(self, options: list[RuleOption], write: Callable[[float], str]) -> NDArray[Any]:
@@ -172,6 +191,8 @@ class Configurations:
             "slope": np.atleast_1d(texts(self.slope, _short)),
             "init": self._inits,
         }
+        if self.fold is not None:
+            found["fold"] = self.fold.astype(str).astype(object)
         return {name: values for name, values in found.items() if (values != values[0]).any()}
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastnn.data import Dataset, Part
+from fastnn.data import Dataset
 from fastnn.engine.batch import Batch, Recording, Stopping
 from fastnn.experiment.batching import Conditions
 from fastnn.experiment.configurations import Columns, Configuration, Configurations, Grid
@@ -32,10 +32,11 @@ class Experiment:
     """In the order in which they run. Together they hold each configuration once."""
 
     def __post_init__(self) -> None:
-        refuse_large_grid(math.prod(self.grid.lengths), "the grid")
+        splits, dtype = self.conditions.splits, self.conditions.dtype
+        refuse_large_grid(math.prod(self.grid.lengths) * len(splits), "the grid")
         self._rules = {grid.rule.name: grid.rule for grid in self.grid.rules}
-        n_patterns = self.dataset.count(Part.TRAIN)
-        self.configurations = self.grid.table(n_patterns, self.conditions.dtype)
+        tables = [self.grid.table(len(split.parts["train"][0]), dtype) for split in splits]
+        self.configurations = Configurations.of_folds(tables) if self.dataset.n_folds else tables[0]
         self.batches = self.conditions.batches(self.configurations, self._rules)
 
     def with_rules(

@@ -32,6 +32,7 @@ _COUNTS = {
     "trials": (1, MAX_TRIALS),
     "seed": (0, 2**63 - 1),
     "record_every": (1, 10**15),
+    "folds": (2, 1000),
 }
 
 
@@ -67,6 +68,10 @@ class SweepOptions:
     )
     trials: int | None = _option(
         None, "Starts for each configuration. Default: 1000; 100 for your own data."
+    )
+    folds: int | None = _option(
+        None,
+        "Cross-validate: run every configuration on N splits, so that each row is tested once.",
     )
     seed: int = _option(0, "Seed of the initial weights and the shuffles.")
     record: object = _option("100", "Keep trajectories of the first N trials, all or none.")

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from numbers import Integral
 
-from fastnn.analysis.outcomes import DIVERGED, error_name, leaders
+from fastnn.analysis.document import counted
+from fastnn.analysis.outcomes import DIVERGED, best_of_each_fold, error_name
 from fastnn.errors import FastnnError, InputError
 from fastnn.store import SweepData
 from fastnn.store.sweep import Config
@@ -45,10 +46,9 @@ def _named(sweep: SweepData, config: int, trial: int) -> Selection:
 def _best(sweep: SweepData, config: int | None, count: int) -> Selection:
     if not isinstance(count, Integral) or count < 1:
         raise InputError(f"--best must be a whole number from 1 up, not {count!r}")
-    ranked = leaders(sweep, count)
-    ranked = ranked if config is None else ranked[ranked["config"] == config]
-    usable = len(ranked)
-    finished = int(sweep.done.sum() if config is None else sweep.done[config])
+    chosen = best_of_each_fold(sweep, count, config)
+    usable = min(map(len, chosen), default=0)
+    finished = int(sweep.done[sweep.twins(config)].sum())
     if not finished:
         raise FastnnError("no trial has finished yet; wait for the sweep, or --resume it")
     if not usable:
@@ -57,6 +57,8 @@ def _best(sweep: SweepData, config: int | None, count: int) -> Selection:
         raise InputError(f"--best {count}: only {usable:,} trials have finished without diverging")
     part = "validation" if error_name(sweep.value_names).startswith("validation") else "training"
     reason = f"the best of {finished:,} by {part} error"
+    if sweep.dataset.n_folds:
+        reason += f", {count:,} from each of {counted(len(chosen), 'fold')}"
     if not sweep.is_complete:
         reason += ", in a sweep that is not finished"
-    return Selection(ranked[:count][["config", "trial"]].tolist(), reason)
+    return Selection([trial for fold in chosen for trial in fold], reason)

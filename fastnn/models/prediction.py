@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastnn.analysis.cross_validation import answering_weights
 from fastnn.analysis.document import one_line
 from fastnn.array_types import Floats
 from fastnn.data import Column, Dataset, decode_outputs
@@ -150,7 +151,7 @@ def sweep_model(
             trials,
             sweep.networks[sweep.configs["network"][number]],
             float(sweep.configs["slope"][number]),
-            sweep.final_weights(number, trials).astype(np.float64),
+            answering_weights(sweep, number, trials),
         )
         for number, trials in by_config.items()
     ]

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from fastnn.analysis.cross_validation import CrossValidation
 from fastnn.analysis.fit import Fit
+from fastnn.analysis.score_tables import part_name
+from fastnn.analysis.scoring import Scoring
 from fastnn.analysis.summary import Summary
-from fastnn.analysis.summary_tables import part_name
 from fastnn.data import Part
 from fastnn.errors import InputError
 from fastnn.plots.key import finish
@@ -23,15 +25,21 @@ def plot_fit(summary: Summary, configs: Sequence[int], target: str | None = None
     """Predicted against actual, and residuals; for classes, a confusion matrix of each part."""
     sweep = summary.sweep
     fit = summary.fit or Fit(sweep)
-    config, trial = fit.winner_among(configs)
-    outputs = fit.outputs(config, trial)
-    figure = _confusions(fit, outputs) if fit.classifies else _regressions(fit, outputs, target)
-    label = literal(sweep.configs["label"][config], 40)
-    return finish(figure, sweep, f"the best fit, trial {trial} of {label}")
+    scoring: Scoring
+    if isinstance(fit, CrossValidation):
+        scoring = pooled = fit.pooled_among(configs)
+        outputs, subject = pooled.outputs, "each fold's best trial, on the rows that it never saw"
+    else:
+        config, trial = fit.winner_among(configs)
+        scoring, outputs = fit, fit.outputs(config, trial)
+        subject = f"the best fit, trial {trial} of {literal(sweep.configs['label'][config], 40)}"
+    if scoring.classifies:
+        return finish(_confusions(scoring, outputs), sweep, subject)
+    return finish(_regressions(scoring, outputs, target), sweep, subject)
 
 
-def _regressions(fit: Fit, outputs: np.ndarray, target: str | None) -> Chart:
-    data = fit.sweep.dataset
+def _regressions(fit: Scoring, outputs: np.ndarray, target: str | None) -> Chart:
+    data = fit.data
     names = [column.name for column in data.targets]
     if target is not None and target not in names:
         raise InputError(f"no target {target!r}; choose from {', '.join(names[:12])}")
@@ -61,8 +69,8 @@ def _part_style(part: Part) -> dict[str, Any]:
     return {"color": COLOURS[part], "marker": MARKERS[part], "linestyle": "none", "alpha": 0.75}
 
 
-def _confusions(fit: Fit, outputs: np.ndarray) -> Chart:
-    data = fit.sweep.dataset
+def _confusions(fit: Scoring, outputs: np.ndarray) -> Chart:
+    data = fit.data
     names = fit.class_names
     pairs = fit.classes(data.y) * len(names) + fit.classes(outputs)
     figure = new_figure(2.5 + 2.9 * len(fit.parts), 4.2)

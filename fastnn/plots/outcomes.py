@@ -10,9 +10,9 @@ from matplotlib.ticker import PercentFormatter
 from fastnn.analysis.curves import LearningCurves, learning_curves
 from fastnn.analysis.document import counted
 from fastnn.analysis.outcomes import final_errors, has_goal
+from fastnn.analysis.score_tables import error_words
 from fastnn.analysis.statistics import efficiency_curve, share_converged
 from fastnn.analysis.summary import Summary
-from fastnn.analysis.summary_tables import error_words
 from fastnn.errors import InputError
 from fastnn.plots.key import Key, config_key, finish
 from fastnn.plots.style import (

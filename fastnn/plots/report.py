@@ -52,7 +52,8 @@ def _sweep_blocks(sweep: SweepData) -> list[Block]:
     blocks = summary.blocks()
     if sweep.done.any():
         blocks += [Heading("Figures"), *_figures(summary)]
-        leaders = [int(config) for config in summary.ranking[:MOST_CONFIGS] if sweep.done[config]]
+        best = summary.ranking[: min(MOST_CONFIGS, sweep.n_settings)]
+        leaders = [int(config) for config in best if sweep.done[config]]
         if len(leaders) > 1:
             blocks += [
                 Heading("The best two, trial by trial"),

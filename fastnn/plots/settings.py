@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from fastnn.analysis.outcomes import has_goal
+from fastnn.analysis.score_tables import part_name
 from fastnn.analysis.settings import SweptSetting, swept_setting
 from fastnn.analysis.summary import Summary
-from fastnn.analysis.summary_tables import MEASURE_NAMES, part_name
+from fastnn.analysis.summary_tables import MEASURE_NAMES
 from fastnn.array_types import Floats
 from fastnn.errors import InputError
 from fastnn.plots.key import finish, make_key

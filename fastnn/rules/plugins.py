@@ -27,6 +27,7 @@ PREFIX = "fastnn_plugin_"
 RESERVED = (
     *("label", "rule", "rule_spec", "network", "layers", "hidden", "hidden_units", "n_weights"),
     *("slope", "init", "init_scale", "patience", "config", "trial", "status", "epochs", "data"),
+    "fold",
 )
 
 

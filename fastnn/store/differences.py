@@ -35,6 +35,8 @@ _GRID_COLUMNS = {
 
 def differences(old: Header, new: Header) -> list[str]:
     """Each way in which `new` would give other results than `old`, in the user's terms."""
+    if old.options.folds != new.options.folds:  # the split, the scaling and the grid all follow
+        return [_changed("folds", old.options.folds, new.options.folds)]
     found = list(_data_differences(old.dataset, new.dataset))
     found += _option_differences(old, new)
     found += _plugin_differences(old.plugin_digests, new.plugin_digests, (False,))
@@ -127,7 +129,7 @@ def _data_differences(old: Dataset, new: Dataset) -> Iterator[str]:
         yield "the data's input columns or their categories differ"
     elif len(old.x) != len(new.x):
         yield f"the data had {len(old.x):,} rows and now have {len(new.x):,}"
-    elif not np.array_equal(old.part, new.part):
+    elif not np.array_equal(_splits(old), _splits(new)):
         yield _FAULTS["split"]
     else:
         # Format 1 kept the held-out rows as they were read.
@@ -143,6 +145,10 @@ def _data_differences(old: Dataset, new: Dataset) -> Iterator[str]:
                 yield _FAULTS[side]
             elif (before.scale != after.scale).any():
                 yield f"the units of the data's {side} differ"
+
+
+def _splits(data: Dataset) -> np.ndarray:
+    return data.part if data.fold_parts is None else data.fold_parts
 
 
 def _same_names(old: tuple[Column, ...], new: tuple[Column, ...]) -> bool:

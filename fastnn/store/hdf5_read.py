@@ -184,6 +184,8 @@ def _dataset(file: h5py.File, described: dict[str, Any]) -> Dataset:
         described[f"{side}s"] = tuple(_column(column, side) for column in described[f"{side}s"])
         offset, scale = (_small(file, f"data/{side}_{name}") for name in ("offset", "scale"))
         described[f"{side}_scaling"] = Scaling(described[f"{side}_scaling"], offset, scale)
+    if described.pop("n_folds", 0):
+        described["fold_parts"] = _small(file, "data/fold_part")
     described["split_notes"] = tuple(described.get("split_notes", ()))
     return Dataset(**described)
 

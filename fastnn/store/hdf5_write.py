@@ -80,7 +80,7 @@ def sweep_image(
 def column_path(name: str) -> str:
     """A setting's variable. A plug-in's parameter may have the name of a result."""
     taken = name in ("data", "integrity", "member", "weight", "step", "history")
-    ours = name in ("label", "rule_spec", "network")
+    ours = name in ("label", "rule_spec", "network", "fold")
     return f"setting_{name}" if taken or (attributes_of(name) and not ours) else name
 
 
@@ -172,6 +172,8 @@ class _Variables:
         self.add("data/x", data.x, "row", "input")
         self.add("data/y", data.y, "row", "target")
         self.add("data/part", data.part, "row")
+        if data.fold_parts is not None:
+            self.add("data/fold_part", data.fold_parts, "fold", "row")
         for side, columns, scaling in (
             ("input", data.inputs, data.input_scaling),
             ("target", data.targets, data.target_scaling),
@@ -207,6 +209,7 @@ def _describe(header: Header) -> dict[str, Any]:
             "builtin": data.builtin,
             "dropped_rows": int(data.dropped_rows),
             "split_notes": data.split_notes,
+            "n_folds": data.n_folds,
         },
         "networks": [asdict(network) for network in header.networks],
         "columns": {name: column_path(name) for name in header.columns},

@@ -108,7 +108,7 @@ class Header:
         digest = hashlib.sha256(repr((about, grid, data.inputs, data.targets)).encode())
         scalings = [(s.offset, s.scale) for s in (data.input_scaling, data.target_scaling)]
         starts = None if self.starts is None else self.starts[:trials]
-        for array in (data.x, data.y, data.part, *scalings, starts):
+        for array in (data.x, data.y, data.part, data.fold_parts, *scalings, starts):
             digest.update(b"" if array is None else np.ascontiguousarray(array).data)
         return digest.hexdigest()
 

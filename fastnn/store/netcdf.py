@@ -47,6 +47,8 @@ _DESCRIPTIONS: dict[str, tuple[str, str]] = {
     "x": ("inputs as the network sees them: (raw - input_offset) / input_scale", ""),
     "y": ("targets as the network sees them: (raw - target_offset) / target_scale", ""),
     "part": ("part of the split that each row belongs to", ""),
+    "fold": ("fold whose split the configuration runs on: see /data/fold_part", ""),
+    "fold_part": ("each row's part in each fold: 0 train, 1 validation, 2 test, -1 unused", ""),
     "starts": ("initial weights that the user gave", ""),
     "page_crc32": ("CRC-32 of each page of the arrays that have a first_page", ""),
     "text": ("the text variables again, as zlib-compressed JSON", ""),

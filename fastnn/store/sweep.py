@@ -14,6 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.array_types import Floats, Integers
+from fastnn.data import Dataset
+from fastnn.data.coverage import split_of_fold
 from fastnn.engine.batch import Batch
 from fastnn.engine.results import STATUS_NAMES
 from fastnn.errors import FastnnError, InputError, unknown
@@ -159,6 +161,20 @@ class SweepData:
                 )
         more = [f"or a number up to {self.n_configs - 1}"]
         raise unknown("configuration", label, [*self.configs["label"][:12], *more])
+
+    @property
+    def n_settings(self) -> int:
+        """The configurations of one fold. Those of the next follow, in the same order."""
+        return self.n_configs // (self.dataset.n_folds or 1)
+
+    def twins(self, config: int | None) -> Integers:
+        """A configuration in every fold, or else all of them."""
+        every = np.arange(self.n_configs)
+        return every if config is None else every[config % self.n_settings :: self.n_settings]
+
+    def data_of(self, config: int) -> Dataset:
+        """The rows, in the parts that this configuration's trials had."""
+        return split_of_fold(self.dataset, config // self.n_settings)
 
     def network_of(self, config: int) -> Network:
         return self.networks[self.configurations.network[config]]

@@ -66,7 +66,7 @@ def test_repeated_inputs_stay_together_gaps_and_all():
 
 def test_few_groups_give_few_folds_and_one_gives_none():
     folds = folds_of(noise(30).assign(lab=list("pqr") * 10), split_by="lab")
-    assert folds.count == 3 and "fill only 3 folds, not 5" in folds.notes[-1]
+    assert folds.count == 3 and "fill only 3 of 5 folds" in folds.notes[-1]
     assert folds_of("xor").count == 4
     with pytest.raises(InputError, match="too few groups in 'lab'"):
         folds_of(noise(30).assign(lab="p"), split_by="lab")

@@ -39,6 +39,12 @@ def test_a_cluster_gives_the_same_bits(client):
         assert all(map(np.array_equal, remote.histories, local.histories))
 
 
+def test_each_fold_runs_on_its_own_rows(client):
+    settings = {"folds": 3, "rule": "scg", "trials": 6, "max_epochs": 10}
+    local, remote = (fastnn.sweep("iris", scheduler=s, **settings) for s in (None, client))
+    assert remote.values("test_sse").tolist() == local.values("test_sse").tolist()
+
+
 def test_workers_need_no_file_of_the_callers(client, tmp_path):
     (plugin := tmp_path / "mine.py").write_bytes(EXAMPLE.read_bytes())
     starts = np.random.default_rng(0).normal(size=(50, 17))

@@ -1,0 +1,135 @@
+"""The scores of a sweep's best trials, in words and tables."""
+
+import numpy as np
+
+from fastnn.analysis.cross_validation import CrossValidation
+from fastnn.analysis.document import Block, TextTable, counted, figures, fixed, percent
+from fastnn.analysis.fit import Fit, Trials
+from fastnn.analysis.outcomes import error_name
+from fastnn.analysis.scoring import Scores, Scoring
+from fastnn.data import Part
+from fastnn.store import SweepData
+from fastnn.wording import worded
+
+_MOST_HEADLINES = 5
+
+
+def error_words(sweep: SweepData) -> str:
+    part, _, measure = error_name(sweep.value_names).partition("_")
+    return f"{part_name(Part[part.upper()])} {'SSE' if measure == 'sse' else 'cross-entropy'}"
+
+
+def part_name(part: Part) -> str:
+    return "training" if part == Part.TRAIN else part.name.lower()
+
+
+def headlines(fit: Fit | CrossValidation) -> list[str]:
+    if not fit.has_winner:
+        return ["Every trial diverged. Try a smaller rate, scaled data or another rule."]
+    scoring = _scoring(fit)
+    part, lines = scoring.parts[0], []
+    rows = part_name(part) if isinstance(fit, Fit) else "cross-validated"
+    for target, name in enumerate(_target_names(scoring)[:_MOST_HEADLINES]):
+        ours, linear = (_in_words(each[part], target) for each in (fit.scores, scoring.baseline))
+        lines.append(f"{name}: {rows} {ours} ({scoring.baseline_name}: {linear})")
+    if fit.classifies:
+        recalls = zip(scoring.class_names, fit.scores[part]["recall"][0], strict=True)
+        worst = sorted(((r, name) for name, r in recalls if r == r), key=lambda pair: pair[0])
+        shown = ", ".join(f"{name} {percent(r)}" for r, name in worst[:_MOST_HEADLINES])
+        lines.append(
+            f"Always naming the majority class scores {percent(scoring.majority_share(part))}. "
+            f"{'Lowest recall' if len(worst) > _MOST_HEADLINES else 'Recall'}: {shown}."
+        )
+    return [*lines, *map(worded, fit.sweep.dataset.split_notes)]
+
+
+def winner_tables(fit: Fit | CrossValidation) -> list[TextTable]:
+    if not fit.has_winner:
+        return []
+    table = _winner_table(fit) if isinstance(fit, Fit) else _fold_table(fit)
+    return [table, _recall_table(fit)] if fit.classifies else [table]
+
+
+def ensemble_blocks(sweep: SweepData, trials: Trials, scores: dict[Part, Scores]) -> list[Block]:
+    if not trials:
+        return []
+    folds = len({config // sweep.n_settings for config, _ in trials})
+    whose = "each fold's" if sweep.dataset.n_folds else "the"
+    rows = [
+        {"target": name, "rows": part_name(part)} | _score_texts(scores[part], target)
+        for target, name in enumerate(_target_names(Scoring(sweep.dataset)))
+        for part in scores
+    ]
+    title = f"The mean of {whose} best {counted(len(trials) // folds, 'trial')}"
+    return [TextTable.of_rows(f"{title} by {error_words(sweep)}", rows, ("target", "rows"))]
+
+
+def _scoring(fit: Fit | CrossValidation) -> Scoring:
+    return fit if isinstance(fit, Fit) else fit.pooled
+
+
+def _score_texts(scores: Scores, target: int) -> dict[str, str]:
+    if "accuracy" in scores:
+        accuracy, log_loss = scores["accuracy"][target], scores["log_loss"][target]
+        return {"accuracy": percent(accuracy), "log loss": figures(log_loss, 3)}
+    return {"RMSE": figures(scores["rmse"][target]), "R^2": fixed(scores["r2"][target], 4)}
+
+
+def _in_words(scores: Scores, target: int) -> str:
+    return ", ".join(map(" ".join, _score_texts(scores, target).items()))
+
+
+def _target_names(scoring: Scoring) -> list[str]:
+    names = [column.name for column in scoring.data.targets]
+    return [", ".join(names)] if scoring.classifies else names
+
+
+def _beside_baselines(
+    scoring: Scoring, scores: dict[Part, Scores], part: Part, target: int
+) -> dict[str, str]:
+    linear = _score_texts(scoring.baseline[part], target)
+    return (
+        {"count": str(scoring.data.count(part))}
+        | _score_texts(scores[part], target)
+        | {f"linear {key}": text for key, text in linear.items()}
+        | ({"majority": percent(scoring.majority_share(part))} if scoring.classifies else {})
+    )
+
+
+def _winner_table(fit: Fit) -> TextTable:
+    sweep, (config, trial) = fit.sweep, fit.winner
+    rows = [
+        {"target": name, "rows": part_name(part)} | _beside_baselines(fit, fit.scores, part, target)
+        for target, name in enumerate(_target_names(fit))
+        for part in fit.parts
+    ]
+    title = (
+        f"The best of {counted(int(sweep.done.sum()), 'trial')} by {error_words(sweep)}: "
+        f"trial {trial} of configuration {config}"
+    )
+    return TextTable.of_rows(title, rows, ("target", "rows"))
+
+
+def _fold_table(validation: CrossValidation) -> TextTable:
+    pooled, rows = validation.pooled, []
+    for target, name in enumerate(_target_names(pooled)):
+        for fit in pooled.folds:
+            config, trial = fit.winner
+            who = {"target": name, "fold": str(fit.fold), "#": str(config), "trial": str(trial)}
+            rows.append(who | _beside_baselines(fit, fit.scores, Part.TEST, target))
+        who = {"target": name, "fold": "all", "#": "", "trial": ""}
+        rows.append(who | _beside_baselines(pooled, pooled.scores, Part.TEST, target))
+    title = f"Each fold's best trial by {error_words(validation.sweep)}, on that fold's test rows"
+    return TextTable.of_rows(title, rows, ("target",))
+
+
+def _recall_table(fit: Fit | CrossValidation) -> TextTable:
+    scoring = _scoring(fit)
+    columns = {"class": scoring.class_names}
+    for part in scoring.parts:
+        classes = scoring.classes(scoring.data.rows(part)[1])
+        counts = np.bincount(classes, minlength=len(scoring.class_names))
+        columns[f"{part_name(part)}\nrows"] = list(map(str, counts))
+        columns[f"{part_name(part)}\nrecall"] = list(map(percent, fit.scores[part]["recall"][0]))
+    who = "this trial finds" if isinstance(fit, Fit) else "these trials find"
+    return TextTable(f"The share of each class that {who}", columns, ("class",))
