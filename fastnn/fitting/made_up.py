@@ -8,7 +8,9 @@ from fastnn.array_types import Floats
 from fastnn.data.samples import Input
 from fastnn.fitting.profile import QUANTILE_LEVELS, Profile
 
-NEIGHBOURS = 8
+NEIGHBOURS, PARTNERS = 8, 4
+STEP = (-0.4, 0.6)
+"""The range of a row's step toward each partner, as a share of the way there."""
 MOST_STEPS = 12
 """A column with no more values than this keeps to them."""
 
@@ -16,7 +18,7 @@ MOST_STEPS = 12
 def filled_up(
     rows: Floats, total: int, inputs: Sequence[Input], random: np.random.Generator
 ) -> Floats:
-    """`rows`, and new ones up to `total`. Each of those is a mix of a row and a near one."""
+    """`rows`, and new ones up to `total`. Each of those is a mix of a row and some near ones."""
     from scipy.spatial import KDTree
 
     if (count := total - len(rows)) <= 0:
@@ -24,15 +26,17 @@ def filled_up(
     places = np.column_stack([*map(_places, inputs, rows.T)])
     _, near = KDTree(places).query(places, range(1, min(NEIGHBOURS + 1, len(rows)) + 1))
     first = random.integers(len(rows), size=count)
-    own, other = rows[first], rows[near[first, random.integers(near.shape[1], size=count)]]
-    share = random.random(own.shape)
-    between = own + share * (other - own)
+    own = rows[first]
+    others = rows[near[first, random.integers(near.shape[1], size=(PARTNERS, count))]]
+    # All of a row's amounts take the same steps, so those that go together in the table still do.
+    steps = random.uniform(*STEP, (PARTNERS, count, 1)) * np.nan_to_num(others - own)
+    moved = np.clip(own + steps.sum(axis=0), np.fmin.reduce(rows), np.fmax.reduce(rows))
+    swapped = np.where(random.random(own.shape) < 0.5, own, others[0])
     is_smooth = [
         not (column.categories or column.is_date) and len(np.unique(cells)) > MOST_STEPS
         for column, cells in zip(inputs, rows.T, strict=True)
     ]
-    either = np.where(share < 0.5, own, other)
-    return np.vstack([rows, np.where(is_smooth & ~np.isnan(between), between, either)])
+    return np.vstack([rows, np.where(is_smooth, moved, swapped)])
 
 
 def _places(column: Input, cells: Floats) -> Floats:

@@ -26,8 +26,8 @@ LM_EPOCHS, RPROP_EPOCHS = 60, 600
 RPROP_SETTINGS = {"step0": 0.01, "step_max": 1.0}
 MOST_LM_COST = 300**2
 """Of a row, in outputs times weights squared."""
-DECAY = 1e-6
-"""For each row. It keeps the weights small where the rows leave them free."""
+DECAY, DECAY_FOR_CLASSES = 1e-6, 3e-5
+"""For each row. They keep the weights small where the rows leave them free."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,8 @@ class Lesson:
         else:
             rule, epochs, settings = lm.RULE, LM_EPOCHS, LM_SETTINGS
         params: dict[str, Any] = {name: each.default for name, each in rule.parameters.items()}
-        params |= settings | {"decay": DECAY * len(self.x)}
+        decay = DECAY_FOR_CLASSES if self.targets.is_classes else DECAY
+        params |= settings | {"decay": decay * len(self.x)}
         conditions = Conditions(
             patterns=Parts({"train": (self.x, self.targets.y)}, self.targets.is_classes),
             stopping=Stopping("none", 0.0, epochs),
