@@ -43,7 +43,8 @@ _FOR_SWEEPS = ("config", "trial", "weights", "every", "best", "plugin")
 @click.option("--dtype", help="With onnx: float64 or float32. Default: float64.")
 @compact_option
 @click.option("--data", metavar="TABLE", help="With --compact: the rows to learn from.")
-@setting_options([*READING, "threads"])
+@click.option("--drop-missing", is_flag=True, help="Count an unusable cell of --data as missing.")
+@setting_options([name for name in _FOR_COMPACT if name not in ("data", "drop_missing")])
 @click.option(
     "--config",
     multiple=True,

@@ -83,7 +83,7 @@ class Compaction:
         return self.loss <= self.margin
 
     def verdict(self) -> str:
-        margin, loss = f"{100 * self.margin:g}%", percent(self.loss)
+        margin, loss = f"{100 * self.margin:g}%", percent(round(self.loss, 4))
         subject = "RMSE" if self.measure == "rmse" else "log loss"
         figure = " for the worst target"
         if len(self.errors) == 1:

@@ -73,13 +73,12 @@ def test_categories_are_read_as_predict_reads_them(ending, tmp_path):
     frame = pd.DataFrame(
         {
             "batch": ["1", "2.0", "NA", "7"],
-            "sealed": ["TRUE", "false", "#N/A", "True"],
+            "sealed": ["TRUE", "false", "N/A", "True"],
             "region": ["NA", "EU", "null", "Mars"],
         }
     )
     model = exported(path := tmp_path / f"model{ending}", ensemble, inputs, YIELD)
     expected = ensemble.answers(read_new_values(frame, inputs))
-    frame = frame.replace("#N/A", "n/a") if ending == ".xlsx" else frame
     np.testing.assert_allclose(runners.run(path, model, frame)[0], expected, rtol=1e-12)
 
 

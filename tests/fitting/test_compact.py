@@ -46,7 +46,7 @@ def hidden(model):
 
 
 def test_a_straight_model_needs_no_hidden_layer(straight):
-    small, new = straight.compact(), table(handmade.amounts(seed=1).samples.values / 2 // 1 % 2)
+    small, new = straight.compact(), table(handmade.amounts(20, seed=1).samples.values)
     assert hidden(small) == () and small.compaction.is_met and small.compaction.loss < 1e-4
     np.testing.assert_allclose(small.predict(new), straight.predict(new), atol=1e-3)
     assert "no hidden layer" in str(small) and "within the margin of 5%" in str(small)
@@ -54,7 +54,7 @@ def test_a_straight_model_needs_no_hidden_layer(straight):
 
 
 def test_a_narrower_margin_takes_a_larger_network_and_the_estimate_holds_on_new_rows(straight):
-    full = with_curve(straight, lambda dose: np.abs(dose))
+    full = with_curve(straight, np.abs)
     rows = handmade.amounts(2000, seed=1).samples.values
     loose, tight = (full.compact(margin, data=table(rows)) for margin in ("50%", "1%"))
     assert () < hidden(loose) < hidden(tight)
@@ -147,6 +147,14 @@ def test_made_up_rows_keep_to_categories_steps_and_gaps():
         assert np.isnan(rows[:, 0]).mean() == pytest.approx(0.2, abs=0.03)
         assert len(np.unique(rows[:, 0])) > 2000
         assert set(rows[:, 1]) == {0, 1} and set(rows[:, 2]) == set(range(16))
+
+
+def test_made_up_rows_keep_inputs_together_that_go_together():
+    random = np.random.default_rng(0)
+    real = random.normal(size=(50, 1)) * [1, -3]
+    rows = made_up.filled_up(real, 500, [Input("a"), Input("b")], random)
+    assert len(np.unique(rows[:, 0])) > 400
+    np.testing.assert_allclose(rows[:, 1], -3 * rows[:, 0], atol=1e-12)
 
 
 def test_the_worst_target_decides_and_an_exact_one_loses_nothing():
