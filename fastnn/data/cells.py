@@ -81,7 +81,9 @@ class Cells:
     def gaps(self, categories: Collection[str] = ()) -> RowMask:
         """The rows that are blank or infinite, or hold a marker such as NA that is no category."""
         blank = (self.codes < 0) & ~np.isfinite(self.numbers)
-        markers = set(filter(is_missing, self.texts)).difference(categories)
+        markers = set(filter(is_missing, self.texts))
+        if markers:  # there may be very many categories, and only one row
+            markers.difference_update(categories)
         return blank | self.having(markers.__contains__)
 
     def where(self, row: int) -> str:

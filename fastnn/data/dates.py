@@ -50,20 +50,29 @@ def holds_dates(cells: Cells) -> bool:
     return bool(2 * dates > np.count_nonzero(~cells.gaps()))
 
 
-def as_days(cells: Cells) -> Cells:
-    """With each date as its number. Whatever else the column holds is left as text."""
+def as_days(cells: Cells, day_first: bool | None = None) -> tuple[Cells, bool | None]:
+    """With each date as its number, and whether the cells show that the day comes first.
+
+    Where they do not, `day_first` decides. Whatever else the column holds is left as text.
+    """
     parts = [_parts(text) for text in cells.texts]
     if (is_short := np.array([*map(_lacks_century, parts), False])[cells.codes]).any():
         raise _ambiguous(cells, int(is_short.argmax()), "does not say its century")
-    days = _days(parts, day_first=True)
+    days, shown = _days(parts, day_first=True), None
     if any(each and "first" in each for each in parts):
-        days = _likelier(cells, days, _days(parts, day_first=False))
+        month_first = _days(parts, day_first=False)
+        shown = _shows_day_first(days[cells.codes], month_first[cells.codes])
+        day_first = day_first if shown is None else shown
+        differs = (np.nan_to_num(days) != np.nan_to_num(month_first))[cells.codes]
+        if day_first is None and differs.any():
+            raise _ambiguous(cells, int(differs.argmax()), "could have the day or the month first")
+        days = days if day_first else month_first
     numbers = days[cells.codes]
     texts, codes = list(cells.texts), np.where(np.isnan(numbers), cells.codes, -1)
     for row in np.flatnonzero(np.isfinite(cells.numbers)).tolist():  # a bare number is no date
         codes[row] = len(texts)
         texts.append(cells.shown(row))
-    return replace(cells, numbers=numbers, codes=codes, texts=texts, are_dates=True)
+    return replace(cells, numbers=numbers, codes=codes, texts=texts, are_dates=True), shown
 
 
 def _parts(text: str) -> _Parts | None:
@@ -76,15 +85,10 @@ def _lacks_century(parts: _Parts | None) -> bool:
     return parts is not None and len(parts["year"] or "") < 4
 
 
-def _likelier(cells: Cells, day_first: np.ndarray, month_first: np.ndarray) -> np.ndarray:
-    """The reading under which more cells are dates. A day past the 12th decides."""
-    failures = [np.count_nonzero(np.isnan(days[cells.codes])) for days in (day_first, month_first)]
-    if failures[0] != failures[1]:
-        return day_first if failures[0] < failures[1] else month_first
-    differs = (np.nan_to_num(day_first) != np.nan_to_num(month_first))[cells.codes]
-    if differs.any():
-        raise _ambiguous(cells, int(differs.argmax()), "could have the day or the month first")
-    return day_first
+def _shows_day_first(day_first: np.ndarray, month_first: np.ndarray) -> bool | None:
+    """By the reading under which more cells are dates. A day past the 12th decides."""
+    lead = int(np.isnan(month_first).sum() - np.isnan(day_first).sum())
+    return lead > 0 if lead else None
 
 
 def _ambiguous(cells: Cells, row: int, doubt: str) -> InputError:

@@ -83,16 +83,15 @@ def encode_columns(
     labelled = [] if by_value else labelled
     tables = [table.with_spellings(labelled) for table in tables]
     cells = {c: (read_labels if c in labelled else read_cells)(c, tables) for c in roles.used}
-    lenient = set(roles.inputs if as_they_are else ())
-    dates = [c for c in roles.inputs if as_they_are and c not in labelled and holds_dates(cells[c])]
-    cells |= {column: as_days(cells[column]) for column in dates}
+    lenient = roles.inputs if as_they_are else []
+    dates = _convert_dates(cells, [c for c in lenient if c not in labelled])
     categorical = {
         c for c in modelled if c in roles.categorical or (c not in dates and holds_words(cells[c]))
     }
     usable = usable_rows(
         cells,
         modelled.keys() - categorical,
-        lenient - {roles.group},
+        set(lenient) - {roles.group},
         np.ones(rows, bool) if wanted is None else wanted,
         roles,
         options.drop_missing,
@@ -104,7 +103,7 @@ def encode_columns(
     inputs = [
         as_categories(tables[0], cells[column], roles, as_they_are)
         if column in categorical
-        else _amounts(cells[column], is_date=column in dates)
+        else (dates.get(column, Column(column)), cells[column].finite_numbers())
         for column in roles.inputs
     ]
     target_cells = [cells[column] for column in roles.targets]
@@ -116,13 +115,21 @@ def encode_columns(
     if may_respell and may_be_codes(tables[0], targets[0][0]):
         targets = [as_categories(tables[0], _spelt(roles.targets[0], tables, usable), roles)]
     if not (options.inputs or by_value):
-        own_rows = np.count_nonzero(usable[: tables[0].rows])  # a further file may count from 1
-        others = categorical.union(dates)
-        amounts = {c.name: values[:own_rows] for c, values in inputs if c.name not in others}
-        answers = [values[:own_rows] for _, values in targets]
-        refuse_running_numbers(name, amounts, answers, len(inputs), task)
+        own = slice(np.count_nonzero(usable[: tables[0].rows]))  # a further file may count from 1
+        amounts = {c.name: v[own] for c, v in inputs if not (c.categories or c.name in dates)}
+        refuse_running_numbers(name, amounts, [v[own] for _, v in targets], len(inputs), task)
     groups = None if roles.group is None else cells[roles.group].labels()[1]
     return EncodedTable(inputs, targets, task, groups, usable)
+
+
+def _convert_dates(cells: dict[str, Cells], names: list[str]) -> dict[str, Column]:
+    """Turn those of these columns that hold dates into days, in place, and describe them."""
+    dates: dict[str, Column] = {}
+    for name in names:
+        if holds_dates(cells[name]):
+            cells[name], day_first = as_days(cells[name])
+            dates[name] = Input(name, is_date=True, day_first=day_first)
+    return dates
 
 
 def _spelt(name: str, tables: Sequence[Table], usable: RowMask) -> Cells:
@@ -134,8 +141,3 @@ def _no_rows_left(name: str) -> InputError:
         f"{name}: every training row has an unusable cell; leave out the emptiest columns with "
         "--drop"
     )
-
-
-def _amounts(cells: Cells, is_date: bool) -> Encoded:
-    column = Input(cells.name, is_date=True) if is_date else Column(cells.name)
-    return column, cells.finite_numbers()

@@ -118,7 +118,7 @@ def _read_column(
         return cells, places, gaps | (places == _DOUBTFUL)
     cells = read_cells(column.name, [table])
     if isinstance(column, Input) and column.is_date:
-        cells = as_days(cells)
+        cells, _ = as_days(cells, column.day_first)
     return cells, cells.numbers, cells.unusable_amounts()
 
 

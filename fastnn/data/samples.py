@@ -16,6 +16,8 @@ class Input(Column):
     """Its values are amounts, a category's position or, for a date, the days since 1970."""
 
     is_date: bool = False
+    day_first: bool | None = None
+    """How the fitted table wrote a date such as 03/04/2024, if it showed that."""
 
 
 @dataclass(frozen=True, eq=False)

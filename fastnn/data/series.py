@@ -1,5 +1,6 @@
 """Several series in one table: one below another, or taking turns row by row."""
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from fastnn.data.running_numbers import is_whole
 _SHORTEST = 8
 """The fewest rows in a series, on average."""
 _ROWS_TO_JUDGE_BY = 10_000
+_MOST_CANDIDATES = 20
 _MOST_STEP = 0.5
 """A step within a series is at most this share of one from row to row."""
 _LEAST_LIKENESS = 0.4
@@ -40,8 +42,10 @@ def interleaved_series(table: Rows, order: Integers) -> Series | None:
     """Series that take turns, if a row is far nearer its series' last row than the table's."""
     head = order[:_ROWS_TO_JUDGE_BY]
     ranks = np.array([_ranks(target) for target in table.targets[head].T])
-    # Sites and sensors often have numbers for names.
-    candidates = [(c.name, cells) for c, cells in table.columns if _may_name_series(cells[head])]
+    # Sites and sensors often have numbers for names, so those come after the categories.
+    columns = sorted(table.columns, key=lambda pair: not pair[0].categories)
+    named = ((column.name, cells) for column, cells in columns if _may_name_series(cells[head]))
+    candidates = list(islice(named, _MOST_CANDIDATES))
     # No input may tell the series apart, or only two together. Then they take turns in step.
     turns = np.zeros(len(table.y))
     turns[order] = np.arange(len(order)) % _period(ranks)

@@ -74,7 +74,7 @@ def _numbers_are_classes(table: Table, cells: list[Cells], options: DataOptions)
         return len(numbers) >= ROWS_PER_CLASS_CODE * len(cells) and _is_one_hot(cells)
     if not is_whole(numbers):
         return False
-    count = len(np.unique(cells[0].codes if cells[0].codes.min() >= 0 else numbers))
+    count = len(cells[0].labels()[0] if cells[0].codes.min() >= 0 else np.unique(numbers))
     if not 2 <= count <= min(MOST_CLASS_CODES, len(numbers) // ROWS_PER_CLASS_CODE):
         return False
     if count == 2:

@@ -80,3 +80,11 @@ def test_one_new_date():
         assert read_new_values({"when": when}, inputs).tolist() == [[13]]
     with pytest.raises(InputError, match="'13' is not a date"):
         read_new_values({"when": 13}, inputs)
+
+
+@pytest.mark.parametrize(("fitted", "days"), [("31/01/2024", 31), ("01/31/2024", 1)])
+def test_a_new_date_is_read_as_the_fitted_table_wrote_its_own(fitted, days):
+    inputs = read([fitted, "05/05/2024"]).inputs
+    assert read_new_values({"when": "01/02/1970"}, inputs).tolist() == [[days]]
+    with pytest.raises(InputError, match="the day or the month first"):
+        read_new_values({"when": "01/02/1970"}, read(MOMENTS).inputs)
