@@ -15,6 +15,7 @@ from fastnn.cli.common import (
     csv_output,
     output_options,
     plugin_option,
+    reading_options,
     setting_options,
     sweep_file,
 )
@@ -44,7 +45,8 @@ _FOR_SWEEPS = ("config", "trial", "weights", "every", "best", "plugin")
 @compact_option
 @click.option("--data", metavar="TABLE", help="With --compact: the rows to learn from.")
 @click.option("--drop-missing", is_flag=True, help="Count an unusable cell of --data as missing.")
-@setting_options([name for name in _FOR_COMPACT if name not in ("data", "drop_missing")])
+@reading_options
+@setting_options(["threads"])
 @click.option(
     "--config",
     multiple=True,
