@@ -8,6 +8,7 @@ import click
 from fastnn.cli.common import announce, compact_option, setting_options
 from fastnn.cli.resuming import offer_resume
 from fastnn.fitting.compaction import MarginMissed
+from fastnn.outputs import file_identity
 from fastnn.studies.fit.making import fit_samples
 from fastnn.studies.fit.settings import FIT_SETTINGS, Request
 
@@ -30,11 +31,12 @@ def command(problem: str, **settings: Any) -> None:
     """
     offer_resume("fit", lambda: (settings["output"], settings["overwrite"]))
     request = Request.of(problem, settings)
+    before = request.output and file_identity(request.output)
     with warnings.catch_warnings(action="ignore", category=MarginMissed):  # the summary says so
         click.echo(fit_samples(request.read(), request, shows_progress=True))
     if request.quiet:
         return
-    if request.output:
-        announce(request.output)
-    else:
+    if request.output is None:
         click.echo("The model was not kept; to keep it, add -o model.h5", err=True)
+    elif file_identity(request.output) != before:  # resuming a finished fit writes nothing
+        announce(request.output)

@@ -30,9 +30,13 @@ _NUMBER = re.compile(r"([-+]?\d+(\.\d+)?)?")
 @click.option(
     "--scores", is_flag=True, help="Add each class's output; softmax's are probabilities."
 )
-@click.option("--drop-missing", is_flag=True, help="Leave an unusable row's answers empty.")
+@click.option(
+    "--drop-missing",
+    is_flag=True,
+    help="Take unusable cells for gaps or, with a sweep, leave their rows' answers empty.",
+)
 @reading_options
-@click.option("-q", "--quiet", is_flag=True, help="Do not say which trials were used.")
+@click.option("-q", "--quiet", is_flag=True, help="Do not say which of a sweep's trials were used.")
 def command(
     file: Path, data: str, output: Path | None, best: int | None, trial: int | None,
     config: str | None, overwrite: bool, quiet: bool, **options: Any,

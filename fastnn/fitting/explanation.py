@@ -13,13 +13,15 @@ from fastnn.fitting.ensemble import Ensemble
 from fastnn.fitting.profile import Profile
 from fastnn.fitting.scores import losses_of
 
+MOST_MEASURED = 20
 MOST_RESPONSES = 9
 MOST_CATEGORIES = 12
 _POINTS = 17
 _BACKGROUND_ROWS = 16, 64
-_SHUFFLED_ROWS = 300, 3000
-_SHUFFLED_TABLES = 20
-"""All inputs' shuffled rows together are at most this many times the table's, or the least."""
+_SHUFFLED_TABLES = 10
+"""All inputs' shuffled rows together are this many times the table's, within the next limits."""
+_FEWEST_SCREENED, _FEWEST_SHUFFLED, _MOST_SHUFFLED = 16, 300, 3000
+_CELLS_AT_ONCE = 1 << 21
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +49,16 @@ class Explanation:
 
 
 def explain(
-    samples: Samples, folds: Integers, ensemble: Ensemble, profiles: tuple[Profile, ...]
-) -> Explanation:
-    """`folds` has each row's fold."""
-    chance = np.random.default_rng(0)
+    samples: Samples, folds: Integers, answers: Floats, ensemble: Ensemble,
+    profiles: tuple[Profile, ...],
+) -> Explanation:  # fmt: skip
+    """`folds` has each row's fold, and `answers` its held-out answers."""
     blind = blind_judges(ensemble, folds)
     judges = blind or dict.fromkeys(np.unique(folds).tolist(), ensemble)
-    importance, error = _importance(samples, folds, judges, chance)
+    importance, error = _importance(samples, folds, judges)
     rows = int(np.clip(len(folds) // 30, *_BACKGROUND_ROWS))
-    background = samples.values[_evenly(samples, _by_target(samples), rows)]
+    # Rows from all along the answers have nearly the table's mean, even if they are few.
+    background = samples.values[_evenly(samples, _in_order(samples, answers), rows)]
     columns = [column for column in ranking(importance) if profiles[column].varies]
     responses = tuple(
         _response(ensemble, background, column, _points(profiles[column]))
@@ -86,9 +89,11 @@ def _blind_to(ensemble: Ensemble, fold: int) -> Ensemble | None:
     return replace(ensemble, members=members) if members else None
 
 
-def _by_target(samples: Samples) -> Integers:
-    key = samples.y.argmax(axis=1) if samples.task == "classification" else samples.y[:, 0]
-    return np.argsort(key, kind="stable")
+def _in_order(samples: Samples, outputs: Floats) -> Integers:
+    """The rows by their first output or, for classes, by the likeliest and its probability."""
+    if samples.task == "classification":
+        return np.lexsort((outputs.max(axis=1), outputs.argmax(axis=1)))
+    return np.argsort(outputs[:, 0], kind="stable")
 
 
 def _evenly(samples: Samples, rows: Integers, count: int) -> Integers:
@@ -98,32 +103,58 @@ def _evenly(samples: Samples, rows: Integers, count: int) -> Integers:
 
 
 def _importance(
-    samples: Samples, folds: Integers, judges: dict[int, Ensemble], chance: np.random.Generator
+    samples: Samples, folds: Integers, judges: dict[int, Ensemble]
 ) -> tuple[Floats, Floats]:
-    """Each row is answered by the judge of its fold, with one input taken from another row."""
+    """In a wide table, every input is tried on a few rows, and the liveliest on many more."""
     n_rows, n_inputs = samples.values.shape
-    count = int(np.clip(_SHUFFLED_TABLES * n_rows // n_inputs, *_SHUFFLED_ROWS))
-    order = _by_target(samples)
-    rows = _evenly(samples, order[np.isin(folds[order], list(judges))], count)
-    donors = chance.permutation(rows)
-    # The last layer holds the losses with nothing shuffled.
-    losses = np.empty((n_inputs + 1, count, len(samples.targets)))
-    step = max((1 << 21) // (count * n_inputs), 1)
+    chance, order = np.random.default_rng(0), _in_order(samples, samples.y)
+    order = order[np.isin(folds[order], list(judges))]
+
+    def measured(columns: Integers, least: int) -> tuple[Floats, Floats]:
+        count = int(np.clip(_SHUFFLED_TABLES * n_rows // len(columns), least, _MOST_SHUFFLED))
+        rows = _evenly(samples, order, count)
+        losses = _shuffled_losses(samples, folds, judges, columns, rows, chance.permutation(rows))
+        # A row that was drawn several times is still one row.
+        return _rises(losses, len(np.unique(rows)), is_squared=samples.task == "regression")
+
+    if n_inputs <= MOST_MEASURED:
+        return measured(np.arange(n_inputs), _FEWEST_SHUFFLED)
+    rise, error = measured(np.arange(n_inputs), _FEWEST_SCREENED)
+    # A few rows show how far an input moves the losses much better than in which direction.
+    liveliest = np.array(ranking(error)[:MOST_MEASURED])
+    rise[liveliest], error[liveliest] = measured(liveliest, _FEWEST_SHUFFLED)
+    return rise, error
+
+
+def _shuffled_losses(
+    samples: Samples, folds: Integers, judges: dict[int, Ensemble], columns: Integers,
+    rows: Integers, donors: Integers,
+) -> Floats:  # fmt: skip
+    """Of `rows`, with each of `columns` in turn taken from `donors`, and last with none.
+
+    Each row is answered by the judge of its fold. Axes (column, row, target).
+    """
+    table, turns = samples.values, np.append(columns, -1)
+    losses = np.empty((len(turns), len(rows), len(samples.targets)))
     for fold in np.unique(folds[rows]):
         own = np.flatnonzero(folds[rows] == fold)
-        for first in range(0, n_inputs + 1, step):
-            layers = np.arange(first, min(first + step, n_inputs + 1))
-            is_shuffled = layers[:, None, None] == np.arange(n_inputs)
-            values = np.where(is_shuffled, samples.values[donors[own]], samples.values[rows[own]])
-            found = _losses(samples, judges[fold], values, rows[own])
-            losses[first : first + step, own] = found
-    rises, base = losses[:-1] - losses[-1], losses[-1].mean(axis=0)
-    # A row that was drawn several times is still one row.
-    rise, error = rises.mean(axis=1), rises.std(axis=1) / np.sqrt(len(np.unique(rows)))
-    if samples.task == "classification":
-        return rise, error
-    shuffled = np.sqrt(np.maximum(base + rise, 0))
-    return shuffled - np.sqrt(base), error / np.where(shuffled > 0, 2 * shuffled, 1)
+        step = max(_CELLS_AT_ONCE // (len(own) * table.shape[1]), 1)
+        for first in range(0, len(turns), step):
+            is_shuffled = turns[first : first + step, None, None] == np.arange(table.shape[1])
+            values = np.where(is_shuffled, table[donors[own]], table[rows[own]])
+            losses[first : first + step, own] = _losses(samples, judges[fold], values, rows[own])
+    return losses
+
+
+def _rises(losses: Floats, n_rows: int, is_squared: bool) -> tuple[Floats, Floats]:
+    """How far each mean loss, or its root, lies above the last, with the standard error."""
+    unit = np.maximum(losses.max(axis=(0, 1)), np.finfo(float).tiny)  # keeps the squares finite
+    error = unit * ((losses[:-1] - losses[-1]) / unit).std(axis=1) / np.sqrt(n_rows)
+    levels = losses.mean(axis=1)
+    if is_squared:
+        levels = np.sqrt(levels)
+        error /= np.where(error > 0, np.maximum(2 * levels[:-1], levels[-1]), 1)
+    return levels[:-1] - levels[-1], error
 
 
 def _losses(samples: Samples, ensemble: Ensemble, values: Floats, rows: Integers) -> Floats:

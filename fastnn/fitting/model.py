@@ -134,7 +134,8 @@ class FittedModel(Document):
             return self.stored_explanation
         self.require_full("explanation")
         assert self.rows and self.held_out
-        return explain(self.rows, self.held_out.folds, self.ensemble, self.profiles)
+        folds, answers = self.held_out.folds, self.held_out.answers
+        return explain(self.rows, folds, answers, self.ensemble, self.profiles)
 
     @property
     def classes(self) -> np.ndarray:

@@ -44,9 +44,10 @@ class Scores(Mapping[str, float]):
     """`scores["rmse"]` is one measure. With several targets, it is the mean of theirs.
 
     Amounts have `rmse`, `r2` and `mae`. Classes have `log_loss`, `accuracy`, `auc` and
-    `calibration_error`. `linear_rmse`, `constant_accuracy` and so on are those of the baselines,
-    and `gain` is the share of the linear model's RMSE, or log loss, that the fit removes.
-    `rmse`, `log_loss`, `accuracy` and `gain` have 95% intervals, from `_low` to `_high`.
+    `calibration_error`. `linear_rmse`, `constant_accuracy` and so on are those of the baselines.
+    `gain` is the share of the linear model's RMSE, or log loss, that the fit removes, and `skill`
+    the share of the constant's. These two, `rmse`, `log_loss` and `accuracy` have 95% intervals,
+    such as `rmse_low` to `rmse_high`.
     """
 
     by_target: dict[str, Measures]
@@ -122,9 +123,9 @@ def score(outcome: Outcome) -> Scores:
     measures, calibration = {}, {}
     for unit, column in enumerate(samples.targets):
         actual, own = y[:, unit], [table[:, unit] for table in answers]
-        losses, linear = ((predicted - actual) ** 2 for predicted in own[:2])
+        losses = [(predicted - actual) ** 2 for predicted in own]
         measures[column.name] = _beside_baselines(_amount_measures, actual, own, judges)
-        measures[column.name] |= _uncertainty("rmse", losses, linear, 0.5, judges)
+        measures[column.name] |= _uncertainty("rmse", losses, 0.5, judges)
         calibration[column.name] = Calibration.of(own[0], actual, judges.shares)
     return Scores(measures, calibration, len(y), {}, None)
 
@@ -140,18 +141,20 @@ def _beside_baselines(
     }
 
 
-def _uncertainty(name: str, own: Floats, linear: Floats, power: float, judges: _Judges) -> Measures:
-    """For the measure that is the mean of the rows' losses, raised to `power`."""
+def _uncertainty(name: str, losses: list[Floats], power: float, judges: _Judges) -> Measures:
+    """For the measure that is the mean loss to this `power`. The baselines' losses come last."""
+    own, *baselines = losses
     value, factor = judges.mean(own) ** power, judges.factor(judges.relative(own)) ** power
-    left = float(ratio(value, judges.mean(linear) ** power))
-    paired = judges.factor(judges.relative(own) - judges.relative(linear)) ** power
-    return {
-        f"{name}_low": value / factor,
-        f"{name}_high": value * factor,
-        "gain": 1 - left,
-        "gain_low": 1 - left * paired,
-        "gain_high": 1 - left / paired,
-    }
+    found = {f"{name}_low": value / factor, f"{name}_high": value * factor}
+    for lead, other in zip(("gain", "skill"), baselines, strict=True):
+        left = float(ratio(value, judges.mean(other) ** power))
+        paired = judges.factor(judges.relative(own) - judges.relative(other)) ** power
+        found |= {
+            lead: 1 - left,
+            f"{lead}_low": 1 - left * paired,
+            f"{lead}_high": 1 - left / paired,
+        }
+    return found
 
 
 def _amount_measures(actual: Floats, predicted: Floats, judges: _Judges) -> Measures:
@@ -171,8 +174,8 @@ def _class_scores(
     count, predicted = own.shape[1], own.argmax(axis=1)
     is_right = predicted == actual
     measures = _beside_baselines(_class_measures, actual, answers, judges)
-    losses, linear = (_log_losses(actual, probabilities) for probabilities in answers[:2])
-    measures |= _uncertainty("log_loss", losses, linear, 1, judges)
+    losses = [_log_losses(actual, probabilities) for probabilities in answers]
+    measures |= _uncertainty("log_loss", losses, 1, judges)
     measures |= _accuracy_interval(is_right.astype(float), judges)
     totals = (np.bincount(actual, judges.shares * rows, count) for rows in (is_right, 1))
     return Scores(

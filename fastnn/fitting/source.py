@@ -1,6 +1,7 @@
 """How a model's table was read, so that the same table can be recognised and read again."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 from fastnn.data import DataOptions, Folds, Samples, deal_folds, read_samples
@@ -25,7 +26,7 @@ class Source:
     ) -> "Source":
         defaults = vars(DEFAULT_OPTIONS)
         given = {name: value for name, value in vars(options).items() if value != defaults[name]}
-        column = str(weight) if isinstance(weight, str | int) else None
+        column = str(weight) if isinstance(weight, str | Integral) else None
         return cls(given, column, count, _digests(samples, folds))
 
     def recognise(self, data: Any, reading: dict[str, Any]) -> tuple[Samples, Folds] | None:

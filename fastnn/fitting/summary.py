@@ -36,6 +36,12 @@ class ModelSummary(Document):
     basis: Basis
     scores: Scores
 
+    @property
+    def title(self) -> str:
+        names = list(self.scores.by_target)
+        is_few = len(names) <= _MOST_DESCRIBED
+        return f"A model of {in_words(names) if is_few else counted(len(names), 'target')}"
+
     def blocks(self) -> list[Block]:
         return [*self.verdict(), *self.tables(), self.method(), *self.notes()]
 
@@ -43,14 +49,14 @@ class ModelSummary(Document):
         """What the model is, and how good."""
         basis, targets = self.basis, self.scores.by_target
         dropped = f" ({basis.dropped_rows:,} more were dropped)" if basis.dropped_rows else ""
-        is_few = len(targets) <= _MOST_DESCRIBED
-        subject = ", ".join(map(repr, targets)) if is_few else counted(len(targets), "target")
         sentences = [
-            f"A model of {subject} from {counted(self.n_inputs, 'input')}, fitted to "
+            f"{self.title} from {counted(self.n_inputs, 'input')}, fitted to "
             f"{counted(basis.rows, 'row')} of {self.name}{dropped}."
         ]
+        if basis.is_weighted:
+            sentences.append("Rows count by their weights, in the fit and in its scores.")
         describe = _class_verdict if self.task == "classification" else _amount_verdict
-        for name, measures in targets.items() if is_few else ():
+        for name, measures in targets.items() if len(targets) <= _MOST_DESCRIBED else ():
             sentences += describe(name, measures)
         return sentences
 
@@ -67,14 +73,13 @@ class ModelSummary(Document):
             for target, measures in targets.items()
             for prefix, name in names.items()
         ]
-        title = f"Scores on held-out rows{', weighted' if self.basis.is_weighted else ''}"
-        table = TextTable.of_rows(title, rows, ("target", "predictor"))
+        table = TextTable.of_rows("Scores on held-out rows", rows, ("target", "predictor"))
         return [table, self._recall()] if is_class else [table]
 
     def _recall(self) -> TextTable:
         assert self.scores.confusion is not None
         classes = list(zip(self.scores.recall.items(), self.scores.confusion.sum(1), strict=True))
-        title = "Recall: the share of each class's rows that the model finds"
+        title = "Recall: the share of each class that is found"
         if len(classes) > _MOST_CLASSES:
             title += f", for the worst {_MOST_CLASSES} of {len(classes):,}"
             classes = sorted(classes, key=lambda item: (item[1] == 0, item[0][1]))[:_MOST_CLASSES]
@@ -113,12 +118,18 @@ class ModelSummary(Document):
         writer.writerows(rows)
 
 
+def in_words(names: list[str]) -> str:
+    """As in "'a', 'b' and 'c'"."""
+    *others, last = map(repr, names)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def _amount_verdict(name: str, measures: Measures) -> list[str]:
     low, rmse, high = (figures(measures[key], 3) for key in ("rmse_low", "rmse", "rmse_high"))
     return [
         f"On new rows, expect it to miss {name!r} by about {rmse} (the RMSE, probably between "
         f"{low} and {high}).",
-        _comparison(measures, "rmse", "That error", "a linear model", "guessing the average"),
+        _comparison(measures, "That error", "a linear model", "guessing the average"),
     ]
 
 
@@ -127,22 +138,22 @@ def _class_verdict(name: str, measures: Measures) -> list[str]:
     return [
         f"On new rows, expect it to get {name!r} right {percent(measures['accuracy'])} of the time "
         f"(probably between {low} and {high}).",
-        _comparison(
-            measures, "log_loss", "Its log loss", "logistic regression", "guessing by class shares"
-        ),
+        _comparison(measures, "Its log loss", "logistic regression", "guessing by class shares"),
     ]
 
 
-def _comparison(measures: Measures, measure: str, subject: str, linear: str, guess: str) -> str:
-    own, constant, gain = measures[measure], measures[f"constant_{measure}"], measures["gain"]
-    if not own < 0.98 * constant:
-        return f"That is no better than {guess}: the inputs tell it little or nothing."
+def _comparison(measures: Measures, subject: str, linear: str, guess: str) -> str:
+    gain, skill = measures["gain"], measures["skill"]
+    if not skill >= 0.005:
+        return f"{subject} is no lower than that of {guess}."
+    if not measures["skill_low"] > 0:
+        return f"{subject} is {percent(skill, 0)} below that of {guess}, which could be chance."
     against = f"about that of {linear}"
     if measures["gain_low"] > 0 and gain >= 0.005:
         against = f"{percent(gain, 0)} below that of {linear}"
     elif measures["gain_high"] < 0 and gain <= -0.005:
         against = f"{percent(-gain, 0) + ' ' if gain > -10 else ''}above that of {linear}"
-    return f"{subject} is {against}, and {percent(1 - own / constant, 0)} below {guess}."
+    return f"{subject} is {against}, and {percent(skill, 0)} below {guess}."
 
 
 def _amount_cells(measures: Measures, prefix: str) -> dict[str, str]:
@@ -151,7 +162,7 @@ def _amount_cells(measures: Measures, prefix: str) -> dict[str, str]:
     return {
         "RMSE": figures(measures[f"{prefix}rmse"]),
         "MAE": figures(measures[f"{prefix}mae"]),
-        "R^2": fixed(r2, decimals),
+        "R^2": fixed(round(r2, decimals) + 0.0, decimals),  # adding 0 turns -0 into 0
     }
 
 

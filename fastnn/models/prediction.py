@@ -78,17 +78,20 @@ class Model:
         total[~np.isfinite(x).all(axis=1)] = np.nan
         return total
 
-    def predict(self, data: Any, *, scores: bool = False, **reading: Any) -> "pd.DataFrame":
+    def predict(
+        self, data: Any, *, scores: bool = False, interval: float | None = None, **reading: Any
+    ) -> "pd.DataFrame":
         """A row of answers for each row of a file, a data frame or an array.
 
         `scores` adds each class's output. The other keywords say how to read a file: `header`,
         `decimal`, `encoding`, and `drop_missing`, which leaves an unusable row's answers empty.
-        If any row lies outside the fitted data, a last column names the inputs that do.
+        If any row lies outside the fitted data, a last column names the inputs that do. Only
+        a model from `fastnn.fit` has an `interval`.
         """
         import pandas as pd
 
         dataset = self.dataset
-        if reading.pop("interval", None) is not None:
+        if interval is not None:
             raise InputError("--interval needs a model from `fastnn fit`, and this is a sweep")
         options = reading_options(reading, ("config", "trial", "best", "scores"))
         if scores and dataset.task != "classification":

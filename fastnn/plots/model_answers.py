@@ -27,6 +27,8 @@ def plot_amounts(model: FittedModel, targets: list[int], cases: Cases | None) ->
         ends = left.dataLim.intervalx.tolist()
         left.plot(ends, ends, **_GUIDE)
         right.axhline(0, **_GUIDE)
+        for axes in panels:
+            axes.locator_params("x", nbins=5)
         left.set(xlabel=f"predicted {label}", ylabel=f"actual {label}")
         right.set(xlabel=f"predicted {label}", ylabel="error: actual - predicted")
     return figure
@@ -54,7 +56,7 @@ def plot_classes(model: FittedModel) -> Chart:
     figure = new_figure(9, 4.5)
     left, right = figure.subplots(1, 2)
     draw_confusion(left, confusion, list(target.categories))
-    left.set(title="rows", xlabel="predicted class", ylabel="actual class")
+    left.set(title="confusion", xlabel="predicted class", ylabel="actual class")
     bins = model.scores.calibration[target.name]
     actual = np.clip(bins.actual, 0, 1)
     reach = np.abs(np.array(wilson_interval(actual * bins.rows, bins.rows)) - actual)

@@ -7,17 +7,16 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import PercentFormatter
 
-from fastnn.fitting.explanation import Explanation, Response, ranking
+from fastnn.fitting.explanation import MOST_MEASURED, Explanation, Response, ranking
 from fastnn.fitting.model import FittedModel
 from fastnn.fitting.profile import as_dates
 from fastnn.plots.style import COLOURS, Chart, add_legend, line_style, literal, new_figure, say
 
-MOST_BARS = 20
 _PANELS_ACROSS = 3
 
 
 def plot_importance(model: FittedModel, found: Explanation, targets: list[int]) -> Chart:
-    columns = ranking(found.importance[:, targets])[:MOST_BARS]
+    columns = ranking(found.importance[:, targets])[:MOST_MEASURED]
     figure = new_figure(5.5 + 2 * len(targets), 1.3 + 0.28 * len(columns))
     panels = figure.subplots(1, len(targets), sharey=True, squeeze=False)[0]
     measure = "log loss" if model.task == "classification" else "RMSE"
@@ -26,7 +25,9 @@ def plot_importance(model: FittedModel, found: Explanation, targets: list[int]) 
         axes.barh(range(len(columns)), rise, xerr=2 * error, color=COLOURS[5], height=0.7)
         axes.axvline(0, color="#555", linewidth=0.8)
         axes.grid(False, axis="y")
-        axes.set_xlabel(f"rise in the {measure} of\n{literal(model.targets[unit].name, 30)}")
+        axes.locator_params("x", nbins=5)
+        axes.set_xlabel(f"rise in the {measure}")
+        axes.set_title(literal(model.targets[unit].name, 26) if len(model.targets) > 1 else "")
     names = [literal(model.inputs[column].name, 36) for column in columns]
     panels[0].set_yticks(range(len(columns)), names)
     panels[0].set_ylim(len(columns) - 0.4, -0.6)

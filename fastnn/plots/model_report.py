@@ -7,11 +7,11 @@ import numpy as np
 from fastnn.analysis.document import MISSING, Block, Heading, TextTable, counted, figures, percent
 from fastnn.data import Input
 from fastnn.fitting.cases import Cases
-from fastnn.fitting.explanation import ranking
+from fastnn.fitting.explanation import MOST_MEASURED, ranking
 from fastnn.fitting.model import FittedModel
 from fastnn.fitting.profile import Profile, shown
+from fastnn.fitting.summary import in_words
 from fastnn.plots.model import draw_model, first_targets
-from fastnn.plots.model_inputs import MOST_BARS
 from fastnn.plots.style import picture
 from fastnn.wording import worded
 
@@ -26,6 +26,11 @@ _TERMS = {
     "chance. The calibration error is the mean gap between a probability and how often it came "
     "true.",
 }
+_RESPONSE_CAPTION = (
+    "The most important inputs, over the middle 90% of their values or their commonest categories. "
+    "A band reaches two standard deviations of the networks' own curves: it shows where they "
+    "disagree, not how far one row may stray. The marks below cut the rows into tenths."
+)
 
 
 def model_blocks(model: FittedModel, cases: Cases | None) -> list[Block]:
@@ -59,11 +64,11 @@ def model_blocks(model: FittedModel, cases: Cases | None) -> list[Block]:
 def _leading_inputs(model: FittedModel) -> str:
     found = model.explanation
     is_clear = found.importance > 2 * found.importance_error
-    names = [repr(model.inputs[c].name) for c in ranking(found.importance) if is_clear[c].any()]
+    names = [model.inputs[c].name for c in ranking(found.importance) if is_clear[c].any()]
     if not names:
         return "No input clearly matters on its own."
     first, *rest = names[:_MOST_NAMED]
-    return f"It relies most on {first}{', then on ' + ' and '.join(rest) if rest else ''}."
+    return f"It relies most on {first!r}{', then on ' + in_words(rest) if rest else ''}."
 
 
 def _fit_caption(model: FittedModel, cases: Cases | None) -> str:
@@ -103,33 +108,22 @@ def _on_other_rows(model: FittedModel, cases: Cases | None) -> list[str]:
 
 
 def _importance_caption(model: FittedModel) -> str:
-    is_held_out = model.explanation.is_held_out
-    judged = (
-        "by networks that never saw them" if is_held_out else "that the networks were fitted to"
+    caption = (
+        "How much worse the answers get when one input is shuffled among the rows. The lines reach "
+        "two standard errors. Inputs that say the same thing share their importance."
     )
-    count = len(model.inputs)
-    return (
-        f"How much worse the answers get when one input is shuffled among the rows, judged on rows "
-        f"{judged}. The lines reach two standard errors. Inputs that say the same thing share "
-        "their importance."
-    ) + (f" These are the first {MOST_BARS} of {count:,}." if count > MOST_BARS else "")
-
-
-_RESPONSE_CAPTION = (
-    "The most important inputs, over the middle 90% of their values or their commonest categories. "
-    "A band reaches two standard deviations of the networks' own curves: it shows where they "
-    "disagree, not how far one row may stray. The marks below cut the rows into tenths."
-)
+    if model.explanation.is_held_out:
+        caption += " Each row was answered by networks that never saw it."
+    if len(model.inputs) > MOST_MEASURED:
+        caption += f" These are the first {MOST_MEASURED} of {len(model.inputs):,} inputs."
+    return caption
 
 
 def _worst_rows(model: FittedModel, cases: Cases | None) -> list[Block]:
     if cases is None:
-        return [
-            worded(
-                "The model file holds none of the table's rows. To see them here, give the table "
-                "to the report with --data, or fit with --keep-rows."
-            )
-        ]
+        lack = "The model holds none of the table's rows. To see them here, make the report with"
+        python = f"{lack} data=TABLE, or fit with keep_rows=True."
+        return [worded(f"{lack} --data TABLE, or fit with --keep-rows.", python=python)]
     numbering = "its place among the rows given, from 1"
     if cases.is_held_out:
         numbering = "its line in a text file, and otherwise by its position from 0"

@@ -38,7 +38,7 @@ def report(
     if isinstance(found, FittedModel):
         found.require_full("report")
         blocks = model_blocks(found, find_cases(found, data, **reading))
-        write_html(path, f"Model of {found.name}", blocks, overwrite)
+        write_html(path, found.summary().title, blocks, overwrite)
         return
     for name, given in {"data": data, **reading}.items():
         if given is not None:

@@ -35,7 +35,7 @@ def write_record(file: h5py.File, record: Any, packings: Packings) -> Any:
         if hint in packings:
             return stored(packings[hint].pack(value), path)
         if isinstance(value, np.ndarray):
-            array = np.asarray(value, value.dtype.newbyteorder("<"), order="C")
+            array = _narrowed(value)
             file.create_dataset(path, data=array)
             return {"array": path, "crc32": zlib.crc32(array.tobytes())}
         if is_dataclass(value):
@@ -56,6 +56,14 @@ def write_record(file: h5py.File, record: Any, packings: Packings) -> Any:
         return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
     return stored(record, "")
+
+
+def _narrowed(array: np.ndarray) -> np.ndarray:
+    """In single precision if that loses nothing, as with weights that were trained in it."""
+    with np.errstate(over="ignore"):
+        if array.dtype == np.float64 and np.array_equal(array, array.astype(np.float32)):
+            array = array.astype(np.float32)
+    return np.asarray(array, array.dtype.newbyteorder("<"), order="C")
 
 
 def _is_plain(value: dict[str, Any]) -> bool:
@@ -92,4 +100,4 @@ def _array(file: h5py.File, described: dict[str, Any]) -> np.ndarray:
     array = file[described["array"]][...]
     if zlib.crc32(array) != described["crc32"]:
         raise ValueError(f"{described['array']} fails its checksum")
-    return array
+    return array.astype(np.float64) if array.dtype.kind == "f" else array

@@ -26,6 +26,8 @@ def test_a_fit_says_how_good_it_is_and_summary_says_it_again():
     assert "heat, metal, idle" in result.stderr and result.stderr.endswith("wrote new.h5\n")
     assert invoke("summary", "new.h5").stdout == result.stdout
     assert fastnn.open("new.h5").rows is None
+    again = invoke(*FIT, "-o", "new.h5", "--resume")
+    assert (again.stdout, again.stderr) == (result.stdout, "")
 
 
 def test_a_fit_with_no_output_says_that_nothing_was_kept():
@@ -39,12 +41,12 @@ def test_the_options_reach_the_model():
     model = fastnn.open("new.h5")
     assert (model.basis.rows, model.basis.folds, len(model.inputs)) == (60, 3, 3)
     assert model.rows.weights @ model.rows.y == pytest.approx([30, 30, 30])
-    assert "held-out rows, weighted" in str(model)
+    assert "Rows count by their weights" in str(model)
 
 
 def test_predict_writes_what_python_answers():
     result = invoke("predict", "model.h5", "runs.csv", "--interval", "0.9")
-    answers = pd.read_csv(io.StringIO(result.stdout), float_precision="round_trip")
+    answers = pd.read_csv(io.StringIO(result.stdout))
     assert answers.equals(fastnn.predict("model.h5", "runs.csv", interval=0.9))
     assert list(answers) == ["yield", "yield low", "yield high"] and result.stderr == ""
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from fastnn import FittedModel
+from fastnn.data import Input
 from fastnn.fitting.ensemble import Member
 from fastnn.fitting.explanation import ranking
 from tests.fitting import handmade
@@ -53,10 +54,21 @@ def test_wild_cells_do_not_stretch_a_response():
     assert np.abs(idle.values).max() < 3
 
 
-def test_the_work_stops_growing_with_the_table():
-    def rows_answered(rows):
-        with mock.patch.object(Member, "answers", autospec=True, side_effect=Member.answers) as spy:
-            explained(handmade.amounts(rows))
-        return sum(len(call.args[1]) for call in spy.call_args_list)
+def rows_answered(outcome):
+    with mock.patch.object(Member, "answers", autospec=True, side_effect=Member.answers) as spy:
+        explained(outcome)
+    return sum(len(call.args[1]) for call in spy.call_args_list)
 
-    assert 0 < rows_answered(3000) == rows_answered(30_000)
+
+def test_the_work_stops_growing_with_the_rows():
+    assert 0 < rows_answered(handmade.amounts(3000)) == rows_answered(handmade.amounts(30_000))
+
+
+def test_a_wide_table_is_screened_and_its_few_inputs_that_matter_are_found():
+    narrow, idle = handmade.amounts(), np.random.default_rng(1).normal(size=(200, 300))
+    inputs = (*handmade.INPUTS, *(Input(f"idle {number}") for number in range(300)))
+    wide = handmade.amounts(values=np.hstack([narrow.samples.values, idle]), inputs=inputs)
+    found = explained(wide)
+    assert ranking(found.importance)[:2] == [0, 2]
+    assert found.importance_error[0] == pytest.approx(explained(narrow).importance_error[0], 0.5)
+    assert rows_answered(wide) < 50 * len(inputs)

@@ -30,6 +30,7 @@ def test_amounts_are_scored_as_scikit_learn_does(weights):
             wanted = measure(outcome.samples.y, getattr(outcome, table), sample_weight=weights)
             assert scores[prefix + name] == pytest.approx(wanted)
     assert scores["gain"] == pytest.approx(1 - scores["rmse"] / scores["linear_rmse"])
+    assert scores["skill"] == pytest.approx(1 - scores["rmse"] / scores["constant_rmse"])
 
 
 @pytest.mark.parametrize("count", [2, 4])
@@ -102,7 +103,7 @@ def test_a_constant_target_has_no_r2_and_still_a_summary():
     model = FittedModel.of(outcome, {})
     assert model.scores["rmse"] == model.scores["rmse_high"] == 0
     assert next(model.summary().rows())["r2"] is None
-    assert "no better than guessing" in str(model)
+    assert "no lower than that of guessing" in str(model)
 
 
 @pytest.mark.parametrize(
@@ -111,10 +112,17 @@ def test_a_constant_target_has_no_r2_and_still_a_summary():
         ("held_out", "linear", "% below that of a linear model"),
         ("held_out", "held_out", "about that of a linear model"),
         ("linear", "held_out", "% above that of a linear model"),
-        ("constant", "linear", "no better than guessing the average"),
+        ("constant", "linear", "no lower than that of guessing the average"),
     ],
 )
 def test_the_summary_says_how_the_baselines_compare(own, linear, words):
     outcome = handmade.amounts()
     outcome = replace(outcome, held_out=getattr(outcome, own), linear=getattr(outcome, linear))
     assert words in str(FittedModel.of(outcome, {}))
+
+
+def test_a_lead_that_rests_on_one_row_is_called_chance():
+    outcome = handmade.amounts(30)
+    outcome.constant[:] = outcome.held_out
+    outcome.constant[0] += 3
+    assert "guessing the average, which could be chance" in str(FittedModel.of(outcome, {}))

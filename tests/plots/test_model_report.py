@@ -44,7 +44,7 @@ def test_without_rows_the_page_says_how_to_get_them(tmp_path, monkeypatch):
     fastnn.fit("runs.csv", target="yield", drop="idle", split_seed=4, output="m.h5", **QUICK)
     invoke("report", "m.h5")
     bare = Page(tmp_path / "m-report.html")
-    assert "with --data, or fit with --keep-rows" in bare.text and len(bare.links) == 3
+    assert "with --data TABLE, or fit with --keep-rows" in bare.text and len(bare.links) == 3
     invoke("report", "m.h5", "--data", "runs.csv", "--overwrite")
     full = Page(tmp_path / "m-report.html").text
     assert "predicted worst" in full and "Each point is a row, predicted by networks that" in full

@@ -49,7 +49,7 @@ def test_only_the_trials_that_were_not_kept_run_again(path):
     with pytest.raises(InputError, match="is an unfinished fit"):
         fastnn.open(path)
     with counting() as rest:
-        assert fit(path, resume=True, threads=2) == expected
+        assert fit(path, resume=True, threads=2, seed=np.int64(0)) == expected
     assert sum(rest) == total - kept and not folder(path).exists()
 
 

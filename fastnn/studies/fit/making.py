@@ -8,10 +8,10 @@ from fastnn.analysis.document import counted
 from fastnn.api import spell_out
 from fastnn.data import Folds, Samples, deal_folds
 from fastnn.experiment.running import Runner
-from fastnn.fitting import training
 from fastnn.fitting.file import write_model
 from fastnn.fitting.model import FittedModel
 from fastnn.fitting.source import Source
+from fastnn.fitting.training import fold_count, planned_trials, train
 from fastnn.progress import ProgressBar, is_watched, listed
 from fastnn.store.study import Study
 from fastnn.studies.fit.settings import FIT_SETTINGS, Request
@@ -37,10 +37,10 @@ spell_out(fit, FIT_SETTINGS)
 
 def fit_samples(samples: Samples, request: Request, shows_progress: bool) -> FittedModel:
     options, output = request.options, request.output
-    count = training.fold_count(samples, options)
+    count = fold_count(samples, options)
     folds = deal_folds(samples, request.data, count)
     source = Source.of(request.data, request.weight, count, samples, folds)
-    total = training.planned_trials(samples, folds, options)
+    total = planned_trials(samples, folds, options)
     study = Study(request.fixed(samples.task, source), output, request.resume, request.overwrite)
     with study.opened():
         if output and study.is_over:
@@ -51,7 +51,7 @@ def fit_samples(samples: Samples, request: Request, shows_progress: bool) -> Fit
         with closing(ProgressBar(total, preface, shows_progress and not request.quiet)) as bar:
             runner = Runner(request.execution, bar.advance_to)
             runner.start(study.logged)
-            outcome = training.train(samples, folds, options, partial(study.weights, runner))
+            outcome = train(samples, folds, options, partial(study.weights, runner))
         model = FittedModel.of(outcome, study.settings, source, bool(request.keep_rows))
         if request.compact:
             model = model.compact(request.compact, threads=request.execution.threads)

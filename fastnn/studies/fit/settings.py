@@ -1,8 +1,11 @@
 """The options of `fastnn fit`, which are also the keywords of `fastnn.fit`."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from fastnn.api import checked_settings, output_of
 from fastnn.data import DataOptions, Samples, Task, read_samples
@@ -75,10 +78,7 @@ class Request:
 
     def fixed(self, task: Task, source: Source) -> StudySettings:
         """All that decides what the fit's file will hold, spelt in one way."""
-        options = {
-            name: " ".join(map(str, value)) or None if isinstance(value, tuple) else value
-            for name, value in vars(self.options).items()
-        }
+        options = {name: _as_stored(value) for name, value in vars(self.options).items()}
         flags = {"balanced": bool(self.balanced), "keep_rows": bool(self.keep_rows)}
         return {
             "kind": "fit",
@@ -87,3 +87,8 @@ class Request:
             "plugin_digests": {},
             "numerics_version": NUMERICS_VERSION,
         }
+
+
+def _as_stored(value: Any) -> Any:
+    """As it will come back from JSON."""
+    return json.loads(json.dumps(value, default=np.generic.item))
