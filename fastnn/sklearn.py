@@ -52,16 +52,17 @@ class _Estimator(_FitParameters, BaseEstimator):
 
     def _frame(self, x: Any, is_new: bool) -> pd.DataFrame:
         """`x` under the names that the model has for its columns."""
-        if not isinstance(x, pd.DataFrame):
-            is_frame = hasattr(x, "columns")  # another library's, whose columns keep their types
-            x = pd.DataFrame({name: np.asarray(x[name]) for name in x.columns}) if is_frame else x
+        cells = x
         if not isinstance(x, pd.DataFrame):
             least = 1 if is_new else 2
             checks = {"ensure_all_finite": "allow-nan", "ensure_min_samples": least}
-            x = check_array(x, dtype=None, estimator=self, input_name="X", **checks)
+            cells = check_array(x, dtype=None, estimator=self, input_name="X", **checks)
         validate_data(self, x, reset=not is_new, skip_check_array=True)
         names = getattr(self, "feature_names_in_", numbered("x", self.n_features_in_))
-        return pd.DataFrame(x).set_axis(names, axis=1).reset_index(drop=True).infer_objects()
+        frame = pd.DataFrame(cells).set_axis(names, axis=1).reset_index(drop=True).infer_objects()
+        for name in frame.select_dtypes("timedelta"):
+            frame[name] = frame[name] / pd.Timedelta(days=1)
+        return frame
 
     def _read(
         self, frame: pd.DataFrame, y: pd.DataFrame, task: Task, weights: Any, groups: Any
@@ -180,7 +181,7 @@ def _named(table: np.ndarray, y: Any) -> pd.DataFrame:
 
 
 def _text_columns(frame: pd.DataFrame) -> list[str]:
-    """Those with words that are not dates. They are categories, however many or alike."""
+    """Those with neither amounts nor dates. They hold categories, however many or alike."""
     table = table_from_data("X", frame)
     cells = (read_cells(name, [table]) for name in table.columns)
-    return [column.name for column in cells if column.texts and not holds_dates(column)]
+    return [c.name for c in cells if c.texts and not (c.is_mostly_amounts() or holds_dates(c))]

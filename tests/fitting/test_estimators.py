@@ -22,7 +22,8 @@ EXPECTED_FAILURES = {
 
 
 @parametrize_with_checks(
-    [Regressor(**QUICK), Classifier(**QUICK)], expected_failed_checks=lambda _: EXPECTED_FAILURES
+    [Regressor(folds=2, **QUICK), Classifier(folds=2, **QUICK)],
+    expected_failed_checks=lambda _: EXPECTED_FAILURES,
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -58,6 +59,13 @@ def test_the_command_lines_questions_are_not_asked():
     stars = pd.qcut(y, 4, labels=False).to_numpy()
     model = Regressor(**QUICK).fit(x, stars).model_
     assert model.task == "regression" and [column.name for column in model.inputs] == list(x)
+
+
+def test_amounts_stay_amounts_however_they_are_typed():
+    x, y = parted(runs(60))
+    x = x.assign(heat=["n/a", *x["heat"][1:]], wait=pd.to_timedelta(x["idle"], "h"))
+    inputs = Regressor(**QUICK).fit(x, y).model_.inputs
+    assert [column.name for column in inputs if column.categories] == ["metal"]
 
 
 def test_any_label_is_a_class_and_one_without_weight_has_no_chance():
