@@ -48,7 +48,7 @@ class ModelSummary(Document):
     def verdict(self) -> list[str]:
         """What the model is, and how good."""
         basis, targets = self.basis, self.scores.by_target
-        dropped = f" ({basis.dropped_rows:,} more were dropped)" if basis.dropped_rows else ""
+        dropped = f" ({basis.dropped_rows:,} more dropped)" if basis.dropped_rows else ""
         sentences = [
             f"{self.title} from {counted(self.n_inputs, 'input')}, fitted to "
             f"{counted(basis.rows, 'row')} of {self.name}{dropped}."

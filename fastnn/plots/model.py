@@ -51,8 +51,7 @@ def draw_model(model: FittedModel, kind: str, targets: list[int], cases: Cases |
     elif model.task == "classification":
         figure, subject = plot_classes(model), "held-out rows"
     else:
-        figure, subject = plot_amounts(model, targets, cases), "held-out rows, in bins"
-        if cases:
-            subject = "held-out rows" if cases.is_held_out else "the model on other rows"
+        figure = plot_amounts(model, targets, cases)
+        subject = f"{cases.origin} rows" if cases else "held-out rows, in bins"
     figure.suptitle(f"{literal(model.name, 30)}: {subject}")
     return figure

@@ -41,8 +41,10 @@ def model_blocks(model: FittedModel, cases: Cases | None) -> list[Block]:
         Heading("How good it is"),
         *summary.tables(),
         f"{_TERMS[model.task]} “Probably” means a 95% confidence interval.",
+        summary.method(),
+        *summary.notes(),
         picture(draw_model(model, "fit", targets, cases), _fit_caption(model, cases)),
-        *_on_other_rows(model, cases),
+        *_about_given_rows(model, cases),
         Heading("Which inputs matter"),
         picture(draw_model(model, "importance", targets, None), _importance_caption(model)),
         Heading("How the answer follows each input"),
@@ -55,8 +57,6 @@ def model_blocks(model: FittedModel, cases: Cases | None) -> list[Block]:
         "An answer for a row beyond these ranges is a guess, and a prediction marks it as one.",
         _inputs_table(model),
         Heading("How it was made"),
-        summary.method(),
-        *summary.notes(),
         _members_table(model),
     ]
 
@@ -84,13 +84,18 @@ def _fit_caption(model: FittedModel, cases: Cases | None) -> str:
             "Each point is the mean of a bin of held-out rows, and its bar reaches their RMSE to "
             f"either side. Perfect answers would lie on the line.{more}"
         )
-    source = "networks that never saw it" if cases.is_held_out else "the whole model"
+    source = "networks that never saw it" if cases.origin == "held-out" else "the whole model"
     return f"Each point is a row, predicted by {source}. Perfect answers lie on the line.{more}"
 
 
-def _on_other_rows(model: FittedModel, cases: Cases | None) -> list[str]:
-    if cases is None or cases.is_held_out:
+def _about_given_rows(model: FittedModel, cases: Cases | None) -> list[str]:
+    if cases is None or cases.origin == "held-out":
         return []
+    if cases.origin == "fitted":
+        return [
+            "The rows given for this report are the fitted ones, and the networks have seen them "
+            "all. Their answers look better than new rows' would, and than the scores say."
+        ]
     means = cases.losses(model).mean(axis=0)
     if model.task == "classification":
         accuracy = np.mean(cases.answers.argmax(axis=1) == cases.y.argmax(axis=1))
@@ -114,6 +119,8 @@ def _importance_caption(model: FittedModel) -> str:
     )
     if model.explanation.is_held_out:
         caption += " Each row was answered by networks that never saw it."
+    else:
+        caption += " The networks had seen these rows, which may flatter an input."
     if len(model.inputs) > MOST_MEASURED:
         caption += f" These are the first {MOST_MEASURED} of {len(model.inputs):,} inputs."
     return caption
@@ -125,7 +132,7 @@ def _worst_rows(model: FittedModel, cases: Cases | None) -> list[Block]:
         python = f"{lack} data=TABLE, or fit with keep_rows=True."
         return [worded(f"{lack} --data TABLE, or fit with --keep-rows.", python=python)]
     numbering = "its place among the rows given, from 1"
-    if cases.is_held_out:
+    if cases.origin != "other":
         numbering = "its line in a text file, and otherwise by its position from 0"
     return [
         "These are worth checking: a mistake in the table often shows here. "

@@ -57,15 +57,22 @@ def test_the_fitted_table_is_recognised_and_answered_from_outside_each_fold():
     model = fastnn.fit(frame, target="yield", folds=4, split_seed=3, **QUICK)
     # Each of these networks multiplies the first input by the number of the fold that it never saw.
     cases = find_cases(replace(model.as_saved(), ensemble=handmade.ensemble(range(4))), frame)
-    assert cases.is_held_out
+    assert cases.origin == "held-out"
     assert cases.answers[:, 0] == pytest.approx(model.held_out.folds * frame["heat"].to_numpy())
+
+
+def test_fitted_rows_that_every_network_saw_are_said_to_flatter(report):
+    model = amounts_model().as_saved()
+    members = tuple(replace(m, folds=np.full_like(m.folds, -1)) for m in model.ensemble.members)
+    model = replace(model, ensemble=replace(model.ensemble, members=members))
+    assert "the networks have seen them all" in report(model, data=runs()).text
 
 
 def test_other_rows_are_scored_and_said_to_be_other(report):
     model, new = amounts_model().as_saved(), runs(40, seed=3)
     new.loc[0, "yield"] = np.nan
     cases = find_cases(model, new)
-    assert not cases.is_held_out and cases.numbers[0] == 2
+    assert cases.origin == "other" and cases.numbers[0] == 2
     rmse = np.sqrt(np.mean((model.ensemble.answers(cases.values)[:, 0] - new["yield"][1:]) ** 2))
     text = report(model, data=new).text
     assert (
