@@ -130,7 +130,7 @@ def digest_of(value: object) -> bytes:
             for item in part:
                 feed(item)
         else:
-            digest.update(f"{part!r},".encode())
+            digest.update(f"{part.item() if isinstance(part, np.generic) else part!r},".encode())
 
     feed(value)
     return digest.digest()[:16]
