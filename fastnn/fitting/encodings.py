@@ -18,6 +18,8 @@ from fastnn.fitting.features import Curve, Feature, Lookup, encode
 
 MOST_RAMPS = 256
 """In all columns together, since each costs as much as another column."""
+MOST_CELLS = 30_000_000
+"""Rows times features."""
 MOST_FLAGS = 40
 """Categories of one column that get a feature each. For the rest, mean targets stand in."""
 MOST_MEANS = 8
@@ -39,9 +41,8 @@ class Encoded(NamedTuple):
 def encoded(name: str, samples: Samples, folds: Folds, y: Floats) -> Encoded:
     """`y` holds the targets as the networks see them."""
     n_amounts = sum(not column.categories for column in samples.inputs)
-    bins = (
-        min(int(name.removeprefix("bins")), MOST_RAMPS // (n_amounts or 1)) if "bins" in name else 0
-    )
+    room = min(MOST_RAMPS, MOST_CELLS // len(y)) // (n_amounts or 1)
+    bins = min(int(name.removeprefix("bins")), room) if name.startswith("bins") else 0
     features: list[Feature] = []
     of_targets: list[tuple[Feature, Floats]] = []
     for number, (column, values) in enumerate(zip(samples.inputs, samples.values.T, strict=True)):

@@ -10,8 +10,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from fastnn.data.samples import Samples
 from fastnn.errors import InputError
 from fastnn.fitting.candidates import Candidate, Contest, Recipe
+from fastnn.fitting.encodings import MOST_CELLS, MOST_FLAGS
 from fastnn.fitting.options import FitOptions
 from fastnn.fitting.targets import spans_decades, suits_log
 from fastnn.network import Shape
@@ -24,6 +26,9 @@ LM_DECAYS = (1e-8, 1e-6, 1e-4, 1e-3)
 PRECISE = 0.01
 """Below this share of the targets' variance left over, a second-order rule can win."""
 MOST_LM_WEIGHTS = 400
+MOST_FEATURES = 2000
+MOST_ANSWERS = 1_000_000
+"""Rows times outputs. Every candidate keeps its answer for each."""
 
 
 class Family(NamedTuple):
@@ -66,6 +71,22 @@ def usual_folds(n_rows: int, effort: str) -> int:
     return 8 if n_rows < EFFORTS[effort].many_folds_below else 5
 
 
+def _require_size(samples: Samples) -> None:
+    rows, outputs = samples.y.shape
+    features = sum(min(column.n_units, MOST_FLAGS) for column in samples.inputs)
+    if features > MOST_FEATURES:
+        raise InputError(
+            f"{samples.name} has {features:,} inputs, counting each category, and a fit takes at "
+            f"most {MOST_FEATURES:,}; choose some with --inputs"
+        )
+    most = min(MOST_CELLS // features, MOST_ANSWERS // outputs)
+    if rows > most:
+        raise InputError(
+            f"{samples.name} has {rows:,} rows, and with these columns a fit takes at most "
+            f"{most:,}; use a sample of the rows"
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Portfolio:
     contest: Contest
@@ -77,6 +98,7 @@ class Portfolio:
             raise InputError(
                 "lm minimises squared error, so it cannot fit classes; use --rule adam"
             )
+        _require_size(samples)
         if options.log_target == "yes" and (self._is_classes or (samples.y <= 0).any()):
             raise InputError("--log-target yes needs targets that are amounts above 0")
 
@@ -145,7 +167,7 @@ class Portfolio:
         count = 3 if len(self.contest.slots) <= 5 else 4
         return [decay * step ** (k - (count - 1) / 2) for k in range(count)]
 
-    def families(self, scouted: Sequence[Candidate]) -> list[Recipe]:
+    def families(self, scouted: Sequence[Candidate], least_loss: float) -> list[Recipe]:
         """`scouted` is best first. Where neither scale of the target clearly wins, both go on."""
         decay = min(max(scouted[0].decay, 0.002), 0.1) if scouted else 0.01
         links = [candidate.recipe.is_log for candidate in scouted[:3]] or self.links
@@ -166,6 +188,8 @@ class Portfolio:
             self._recipe(family, decays, is_log)
             for family, is_log in zip(families, itertools.cycle(links))
         ]
+        if not (self._effort.finalists or self.is_by_hand):
+            return self._as_asked(self._with_lm(recipes, least_loss / 3))  # scouts are rough
         rules = options.words("rule") or ["adam"]
         return self._as_asked(
             [r if rule == "adam" else self._by_lm(r) for rule in rules for r in recipes]
@@ -187,11 +211,16 @@ class Portfolio:
             recipes.append(
                 self._recipe(family, self._around(candidate.decay, 1.7), recipe.is_log, length)
             )
-        if recipes and not self._is_classes and least_loss < PRECISE:
-            small = replace(recipes[0], encoding="standard", hidden=(10, 8), activation="tanh")
-            if self.contest.network(small).n_weights <= MOST_LM_WEIGHTS:
-                recipes[-1] = self._by_lm(replace(small, decays=LM_DECAYS[: len(small.decays)]))
-        return self._as_asked(recipes)
+        return self._as_asked(self._with_lm(recipes, least_loss))
+
+    def _with_lm(self, recipes: list[Recipe], least_loss: float) -> list[Recipe]:
+        """On a table with next to no noise, the last recipe gives way to a small one by `lm`."""
+        if not recipes or self._is_classes or least_loss >= PRECISE:
+            return recipes
+        small = replace(recipes[0], encoding="standard", hidden=(10, 8), activation="tanh")
+        if self.contest.network(small).n_weights > MOST_LM_WEIGHTS:
+            return recipes
+        return [*recipes[:-1], self._by_lm(replace(small, decays=LM_DECAYS[: len(small.decays)]))]
 
     def _by_lm(self, recipe: Recipe) -> Recipe:
         """Each epoch costs the rows times the square of the weights."""
@@ -214,7 +243,7 @@ class Portfolio:
 
     def count_trials(self) -> int:
         """Whatever the results, each stage has the same size."""
-        families = self.families([])
+        families = self.families([], 1)
         finalists = families[:1] * self._effort.finalists * (not self.is_by_hand)
         recipes = [*self.baselines(), *self.scouts(), *families, *finalists]
         recipes += [self.wild_finder()] * self.seeks_wild_targets

@@ -10,8 +10,12 @@ def solve(x: Floats, y: Floats, weights: Floats, penalties: Floats) -> Floats:
     shares = weights / weights.sum()
     centre, level = shares @ x, shares @ y
     scaled = (x - centre) * np.sqrt(shares)[:, None]
-    spreads, axes = np.linalg.eigh(scaled.T @ scaled)
-    pulls = ((y - level) * np.sqrt(shares)[:, None]).T @ scaled @ axes
-    slopes = (pulls / (spreads.clip(0) + penalties[:, None, None])) @ axes.T
+    wanted, ridge = ((y - level) * np.sqrt(shares)[:, None]).T, penalties[:, None, None]
+    if x.shape[1] <= len(x):
+        spreads, axes = np.linalg.eigh(scaled.T @ scaled)
+        slopes = (wanted @ scaled @ axes / (spreads.clip(0) + ridge)) @ axes.T
+    else:  # the rows' own products make the smaller matrix
+        spreads, axes = np.linalg.eigh(scaled @ scaled.T)
+        slopes = (wanted @ axes / (spreads.clip(0) + ridge)) @ axes.T @ scaled
     biases = level - slopes @ centre
     return np.concatenate([biases[..., None], slopes], axis=-1).reshape(len(penalties), -1)

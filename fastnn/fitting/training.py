@@ -38,16 +38,19 @@ def train(samples: Samples, folds: Folds, options: FitOptions, run: Run) -> Outc
         losses = judge.losses(_answers(candidates)) if candidates else np.zeros(0)
         return [candidates[number] for number in np.argsort(losses, kind="stable")]
 
+    def least_loss(candidates: Sequence[Candidate]) -> float:
+        return float(judge.losses(_answers(candidates)).min()) if candidates else np.inf
+
     baselines, scouts = portfolio.baselines(), portfolio.scouts()
     first = contest.train([*baselines, *scouts])
     linear = [each for each in first if each.recipe is baselines[0]]
-    candidates = contest.train(portfolio.families(ranked([c for c in first if c.recipe in scouts])))
+    scouted = ranked([each for each in first if each.recipe in scouts])
+    candidates = contest.train(portfolio.families(scouted, least_loss(first)))
     if not portfolio.is_by_hand:
         candidates += [each for each in first if each.recipe.is_log in portfolio.links]
     if not (candidates and linear):
         raise FastnnError("every network diverged; try another --activation, or a larger --decay")
-    least_loss = judge.losses(_answers(candidates)).min()
-    candidates += contest.train(portfolio.finalists(ranked(candidates), least_loss))
+    candidates += contest.train(portfolio.finalists(ranked(candidates), least_loss(candidates)))
 
     answers = _answers(candidates)
     shares, row_shares = judge.blend(answers)

@@ -188,12 +188,14 @@ def test_a_folds_shares_do_not_depend_on_its_targets():
     assert (before == after).all(axis=1).tolist() == (fold == 0).tolist()
 
 
-def test_ridge_solves_its_normal_equations():
+@pytest.mark.parametrize("columns", [4, 50])
+def test_ridge_solves_its_normal_equations(columns):
     random = np.random.default_rng(0)
-    x, y, weights = random.normal(size=(30, 4)), random.normal(size=(30, 2)), random.random(30)
+    x = random.normal(size=(30, columns))
+    y, weights = random.normal(size=(30, 2)), random.random(30)
     design = np.column_stack([np.ones(30), x])
     scaled = design.T * weights / weights.sum()
-    expected = np.linalg.solve(scaled @ design + np.diag([0, 0.3, 0.3, 0.3, 0.3]), scaled @ y)
+    expected = np.linalg.solve(scaled @ design + np.diag([0, *[0.3] * columns]), scaled @ y)
     np.testing.assert_allclose(ridge.solve(x, y, weights, np.array([0.3]))[0], expected.T.ravel())
 
 
@@ -203,3 +205,9 @@ def test_a_category_with_hundreds_of_levels_is_learnt():
     outcome = fitted(frame.assign(code=[f"k{n:03}" for n in code], y=frame.y + effects[code]))
     answers = outcome.ensemble.answers(outcome.samples.values)[:, 0]
     assert rmse(answers - truth - effects[code]) < 0.3
+
+
+def test_a_table_past_the_limits_is_refused():
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(5, 2002))).rename(columns=str)
+    with pytest.raises(InputError, match="2,001 inputs"):
+        fitted(wide.rename(columns={"0": "y"}))
