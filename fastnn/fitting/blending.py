@@ -6,7 +6,6 @@ and a fold is scored on the mean of those that did not see it.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +14,9 @@ from fastnn.fitting.ensemble import LEAST_PROBABILITY
 
 BAGS, ROUNDS = 20, 5
 LEAST_SHARE = 0.015
+RELATIVE_SHARE = 0.2
+CLEAR_WIN = 2.5
+"""In standard errors."""
 POWERS = 2.0 ** (np.arange(-8, 9) / 8)
 
 
@@ -27,34 +29,36 @@ class Judge:
     fold: Integers
     is_classes: bool
     is_relative: bool = False
-    """Whether errors are those of the logarithms, or the largest targets would decide alone."""
-
-    def _scaled(self, y: Floats) -> Floats:
-        return np.log(y.clip(1e-300)) if self.is_relative else y
-
-    @cached_property
-    def _spread(self) -> Floats:
-        y = self._scaled(self.y)[self.weights > 0]
-        spread = np.ptp(y, axis=0)
-        spread = np.where(spread > 0, spread, 1)
-        return spread * np.maximum((y / spread).std(axis=0), 1e-9)
+    """Whether relative errors count too, or the largest targets would decide alone."""
 
     def _terms(self, answers: Floats) -> Floats:
         """For each candidate, numbers that blend as its answers do: errors, or likelihoods."""
         if self.is_classes:
             return (answers * self.y).sum(axis=-1).clip(LEAST_PROBABILITY)
-        errors = self._scaled(answers) - self._scaled(self.y)
-        errors = np.where(self.weights[:, None] > 0, errors, 0) / self._spread
+        is_used = self.weights > 0
+        spread = self.y[is_used].std(axis=0)
+        errors = np.where(is_used[:, None], answers - self.y, 0) / np.where(spread > 0, spread, 1)
+        if self.is_relative:
+            ratios = np.log(answers.clip(self.y.min(axis=0) / 1000) / self.y) * is_used[:, None]
+            # They are scaled so that the best relative loss is a set share of the best plain one.
+            least, least_ratio = (
+                np.square(each).mean(axis=(1, 2)).min() for each in (errors, ratios)
+            )
+            errors = np.concatenate(
+                [errors, ratios * np.sqrt(RELATIVE_SHARE * least / (least_ratio or 1))], axis=-1
+            )
         return errors.reshape(len(answers), -1)
 
     def _by_term(self, by_row: Floats) -> Floats:
-        return by_row if self.is_classes else np.repeat(by_row, self.y.shape[1])
+        return np.repeat(by_row, 1 if self.is_classes else self.y.shape[1] * (1 + self.is_relative))
 
     def losses(self, answers: Floats) -> Floats:
         """Of each candidate, whose answers have axes (candidate, row, output)."""
-        terms = self._terms(answers)
-        each = -np.log(terms) if self.is_classes else terms**2
+        each = self._each_loss(self._terms(answers))
         return np.average(each, axis=1, weights=self._by_term(self.weights))
+
+    def _each_loss(self, terms: Floats) -> Floats:
+        return -np.log(terms) if self.is_classes else terms**2
 
     def _greedy(self, terms: Floats, weights: Floats) -> Floats:
         """Caruana's selection: in each round, add the candidate that helps most, even again."""
@@ -72,7 +76,7 @@ class Judge:
     def blend(self, answers: Floats) -> tuple[Floats, Floats]:
         """The candidates' shares, and for each row the shares that were chosen without it."""
         terms, (folds, fold) = self._terms(answers), np.unique(self.fold, return_inverse=True)
-        stream = np.random.PCG64(0)
+        stream, each_loss = np.random.PCG64(0), self._each_loss(terms)
         n_unseen = 2 * len(folds) // 5 or len(folds) - 1
         # The fewer the rows, the less a win means, and the fewer candidates each bag compares.
         n_offered = int(np.ceil(len(terms) * np.clip(len(self.y) / 400, 0.3, 0.7)))
@@ -82,6 +86,7 @@ class Judge:
             is_unseen[bag, np.argsort(owed)[:n_unseen]] = True
             offered = np.sort(np.argsort(stream.random_raw(len(terms)))[:n_offered])
             seen = self._by_term(self.weights * ~is_unseen[bag, fold])
+            offered = _with_clear_winner(each_loss, seen, offered)
             chosen[bag, offered] = self._greedy(terms[offered], seen)
         is_unseen[:, ~is_unseen.any(axis=0)] = True  # a lone fold has no others to choose on
         by_fold = is_unseen.T @ chosen / is_unseen.sum(axis=0)[:, None]
@@ -100,3 +105,12 @@ class Judge:
         fits = (targets * logs).sum(axis=1)
         losses = [np.log(np.exp(p * logs).sum(axis=1)) - p * fits for p in POWERS]
         return float(POWERS[np.argmin(losses @ self.weights[rows])]) if rows.any() else 1.0
+
+
+def _with_clear_winner(each_loss: Floats, weights: Floats, offered: Integers) -> Integers:
+    """A bag must not lack a candidate that beats all of its own beyond doubt."""
+    losses = each_loss @ weights
+    best, rival = losses.argmin(), offered[losses[offered].argmin()]
+    gains = ((each_loss[rival] - each_loss[best]) * weights)[weights > 0]
+    is_clear = len(gains) > 1 and gains.mean() > CLEAR_WIN * gains.std() / np.sqrt(len(gains) - 1)
+    return np.append(offered, best) if is_clear else offered

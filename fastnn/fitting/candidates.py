@@ -46,10 +46,13 @@ class Recipe:
     eta: float = 0.02
     is_log: bool = False
     clip: float = 1e30
+    is_sparse: bool = False
+    """Whether the decay also falls on the sizes of the first layer's weights, as in the lasso."""
 
     def __str__(self) -> str:
         layers = f"{'x'.join(map(str, self.hidden))} {self.activation}" if self.hidden else "linear"
-        return f"{layers} on {self.encoding} inputs{', log target' * self.is_log}, by {self.rule}"
+        layers, target = "sparse " * self.is_sparse + layers, ", log target" * self.is_log
+        return f"{layers} on {self.encoding} inputs{target}, by {self.rule}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,11 +162,13 @@ class Contest:
         weights = self.weights / self.weights.mean()
         by_row = {"fold": self.folds.number[order].astype(float), "weight": weights[order]}
         parts = Parts({"train": (inputs.x[order], targets.y[order])}, targets.is_classes, by_row)
+        penalties = np.tile(self._penalties(recipe), len(self.slots))
         numbers = {
             "eta": recipe.eta,
             "clip": recipe.clip,
             "epochs": recipe.epochs,
-            "penalty": np.tile(self._penalties(recipe), len(self.slots)),
+            "penalty": penalties * (0.05 if recipe.is_sparse else 1),
+            "lasso": penalties * recipe.is_sparse,
             "first_left_out": first,
             "last_left_out": self.folds.count if self.folds.in_time else first,
         }

@@ -39,16 +39,15 @@ class Member:
         answers[..., self.is_log] = np.exp(answers[..., self.is_log])
         return answers
 
-    def moments(self, values: Floats) -> Floats:
-        """The answers and their squares, each summed over the networks by their shares."""
+    def blend(self, values: Floats, around: Floats | None = None) -> Floats:
+        """The networks' answers, or their squared distances from `around`, summed by shares."""
         widest = max(len(self.features), len(self.weights) * len(self.scale))
         step = max(_VALUES_AT_ONCE // widest, 1)
-        sums = np.empty((2, len(values), len(self.scale)))
-        for first in range(0, len(values), step):
-            answers = self.answers(values[first : first + step])
-            sums[:, first : first + step] = np.einsum(
-                "n,knro->kro", self.shares, [answers, answers**2]
-            )
+        sums = np.empty((len(values), len(self.scale)))
+        for rows in (slice(first, first + step) for first in range(0, len(values), step)):
+            answers = self.answers(values[rows])
+            terms = answers if around is None else (answers - around[rows]) ** 2
+            sums[rows] = np.einsum("n,nro->ro", self.shares, terms)
         return sums
 
 
@@ -73,4 +72,4 @@ class Ensemble:
 
     def answers(self, values: Floats) -> Floats:
         """For each row of `values`: targets in the user's units, or each class's probability."""
-        return self.finished(np.sum([member.moments(values)[0] for member in self.members], axis=0))
+        return self.finished(np.sum([member.blend(values) for member in self.members], axis=0))

@@ -21,13 +21,14 @@ class Intervals:
     quantiles: Floats
     """Of the standard errors, with a row for each of `LEVELS` and a column for each target."""
 
-    def widths(self, ensemble: Ensemble, values: Floats) -> Floats:
-        mean, square = np.sum([member.moments(values) for member in ensemble.members], axis=0)
-        return np.hypot(self.noise.answers(values), self.doubt * np.sqrt(np.abs(square - mean**2)))
+    def _widths(self, ensemble: Ensemble, values: Floats, answers: Floats) -> Floats:
+        variance = np.sum([member.blend(values, answers) for member in ensemble.members], axis=0)
+        return np.hypot(self.noise.answers(values), self.doubt * np.sqrt(variance))
 
     def bounds(self, ensemble: Ensemble, values: Floats, level: float) -> tuple[Floats, Floats]:
         """The low and the high ends that hold a share `level` of new rows' targets."""
-        answers, widths = ensemble.answers(values), self.widths(ensemble, values)
+        answers = ensemble.answers(values)
+        widths = self._widths(ensemble, values, answers)
         ends = np.array(
             [np.interp([(1 - level) / 2, (1 + level) / 2], LEVELS, q) for q in self.quantiles.T]
         )

@@ -10,17 +10,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from fastnn.data.samples import Samples
 from fastnn.errors import InputError
 from fastnn.fitting.candidates import Candidate, Contest, Recipe
 from fastnn.fitting.encodings import MOST_CELLS, MOST_FLAGS
 from fastnn.fitting.options import FitOptions
-from fastnn.fitting.targets import spans_decades, suits_log
+from fastnn.fitting.targets import suits_log
 from fastnn.network import Shape
 from fastnn.rules.annealed import batches
 
 LINEAR_DECAYS = (1e-6, 1e-4, 1e-3, 0.01, 0.04, 0.15, 0.5, 1.5, 5.0)
 LOGISTIC_DECAYS = (0.0003, 0.002, 0.01, 0.04, 0.15, 0.6)
+LASSO_DECAYS = (0.03, 0.1, 0.25, 0.5, 1.0, 2.0)
 SCOUT_DECAYS = (0.0005, 0.003, 0.012, 0.04, 0.12, 0.35)
 LM_DECAYS = (1e-8, 1e-6, 1e-4, 1e-3)
 PRECISE = 0.01
@@ -36,6 +39,7 @@ class Family(NamedTuple):
     hidden: tuple[int, ...]
     activation: str
     eta: float
+    is_sparse: bool = False
 
 
 SCOUT = Family("standard", (16,), "tanh", 0.03)
@@ -43,6 +47,7 @@ FAMILIES = (
     Family("bins32", (24, 24), "relu", 0.015),
     Family("standard", (24, 24), "tanh", 0.02),
     Family("ranks", (32, 32), "relu", 0.015),
+    Family("standard", (16,), "tanh", 0.02, is_sparse=True),
     Family("standard", (32,), "relu", 0.02),
     Family("bins8", (16,), "tanh", 0.03),
     Family("standard", (32, 32, 32), "relu", 0.01),
@@ -62,8 +67,8 @@ class Effort(NamedTuple):
 
 EFFORTS = {
     "quick": Effort(1, 0, 0.4, 0),
-    "normal": Effort(5, 2, 1.0, 3000),
-    "thorough": Effort(8, 4, 3.0, 30_000),
+    "normal": Effort(6, 2, 1.0, 3000),
+    "thorough": Effort(9, 4, 3.0, 30_000),
 }
 
 
@@ -78,6 +83,13 @@ def _require_size(samples: Samples) -> None:
         raise InputError(
             f"{samples.name} has {features:,} inputs, counting each category, and a fit takes at "
             f"most {MOST_FEATURES:,}; choose some with --inputs"
+        )
+    with np.errstate(over="ignore"):
+        spreads = np.ptp(samples.y, axis=0)
+    for spread in spreads[(spreads > 1e100) | ((spreads > 0) & (spreads < 1e-100))]:
+        raise InputError(
+            f"{samples.name}: a target spans {spread:g}, too much or too little for its errors to "
+            "be squared; correct its extreme values, or change its units"
         )
     most = min(MOST_CELLS // features, MOST_ANSWERS // outputs)
     if rows > most:
@@ -124,8 +136,6 @@ class Portfolio:
         """The values of `is_log` that are worth trying."""
         if self.options.log_target != "auto":
             return [self.options.log_target == "yes"]
-        if spans_decades(self.contest.samples.y):
-            return [True]
         return [False, True][
             : 1 + (not self._is_classes and suits_log(self.contest.samples.y).any())
         ]
@@ -134,7 +144,9 @@ class Portfolio:
         self, family: Family, decays: Sequence[float], is_log: bool, length: float = 1.0
     ) -> Recipe:
         """`length` is a multiple of the usual steps. A wide network gets fewer of them."""
-        recipe = Recipe("adam", *family[:2], tuple(decays), 1, *family[2:], is_log)
+        features, hidden, activation, eta, is_sparse = family
+        recipe = Recipe("adam", features, hidden, tuple(decays), 1, activation, eta, is_log)
+        recipe = replace(recipe, is_sparse=is_sparse)
         rows = len(self.contest.weights)
         shape = Shape(self.contest.network(recipe), rows)
         steps = (600 + min(rows, 4000) * 0.9 + rows / 8) * self._effort.steps * length
@@ -161,6 +173,12 @@ class Portfolio:
             return []
         decays = SCOUT_DECAYS[::2] if self.options.effort == "quick" else SCOUT_DECAYS
         return self._as_asked([self._recipe(SCOUT, decays, is_log) for is_log in self.links])
+
+    def lassos(self) -> list[Recipe]:
+        """Linear models that drop the inputs that do not matter."""
+        family = Family("standard", (), "linear", 0.2 if self._is_classes else 0.03, True)
+        decays = LASSO_DECAYS[:: 1 + (self.options.effort == "quick")]
+        return [self._recipe(family, decays, log) for log in self.links if not self.is_by_hand]
 
     def _around(self, decay: float, step: float) -> list[float]:
         """So many that, with the folds, they fill whole vectors."""
@@ -206,7 +224,9 @@ class Portfolio:
         recipes = []
         for recipe, candidate in list(best.items())[: self._effort.finalists]:
             hidden = tuple(units * 3 // 2 for units in recipe.hidden)
-            family = Family(recipe.encoding, hidden, recipe.activation, recipe.eta)
+            family = Family(
+                recipe.encoding, hidden, recipe.activation, recipe.eta, recipe.is_sparse
+            )
             length = 1 if self._is_classes else min(max(0.6 / math.sqrt(least_loss + 1e-9), 1), 3)
             recipes.append(
                 self._recipe(family, self._around(candidate.decay, 1.7), recipe.is_log, length)
@@ -245,7 +265,7 @@ class Portfolio:
         """Whatever the results, each stage has the same size."""
         families = self.families([], 1)
         finalists = families[:1] * self._effort.finalists * (not self.is_by_hand)
-        recipes = [*self.baselines(), *self.scouts(), *families, *finalists]
+        recipes = [*self.baselines(), *self.lassos(), *self.scouts(), *families, *finalists]
         recipes += [self.wild_finder()] * self.seeks_wild_targets
         return len(self.contest.slots) * sum(len(r.decays) for r in recipes if r.rule != "ridge")
 

@@ -32,7 +32,7 @@ def train(samples: Samples, folds: Folds, options: FitOptions, run: Run) -> Outc
     if portfolio.seeks_wild_targets and (wild := _wild_rows(portfolio, run)).any():
         contest.ignore(wild)
         notes.append(_about_wild(wild))
-    judge = replace(contest.judge(), is_relative=all(portfolio.links))
+    judge = replace(contest.judge(), is_relative=targets.spans_decades(samples.y))
 
     def ranked(candidates: Sequence[Candidate]) -> list[Candidate]:
         losses = judge.losses(_answers(candidates)) if candidates else np.zeros(0)
@@ -42,7 +42,7 @@ def train(samples: Samples, folds: Folds, options: FitOptions, run: Run) -> Outc
         return float(judge.losses(_answers(candidates)).min()) if candidates else np.inf
 
     baselines, scouts = portfolio.baselines(), portfolio.scouts()
-    first = contest.train([*baselines, *scouts])
+    first = contest.train([*baselines, *portfolio.lassos(), *scouts])
     linear = [each for each in first if each.recipe is baselines[0]]
     scouted = ranked([each for each in first if each.recipe in scouts])
     candidates = contest.train(portfolio.families(scouted, least_loss(first)))

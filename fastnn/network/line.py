@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastnn.lanes import TILE, Lanes, Scratch, Size, Vector, fma, kernel
+from fastnn.lanes import TILE, EpochScratch, Lanes, Size, Vector, fma, kernel
 from fastnn.lanes.elementary import clamp
 from fastnn.lanes.primitives import tail
 from fastnn.lanes.structs import FromShape, Static
@@ -36,7 +36,7 @@ def saved_tiles(shape: Shape) -> int:
 
 class Line:
     is_saved: Annotated[Static, FromShape(lambda shape: saved_tiles(shape) > 0)]
-    sums: Annotated[Tiles, Scratch, Size(saved_tiles)]
+    sums: Annotated[Tiles, EpochScratch, Size(saved_tiles)]
     """For each tile and first-layer unit: its argument at `w`, and its rate along the line."""
 
 

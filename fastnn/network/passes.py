@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastnn.lanes import Lanes, Scratch, Vector, clear, fill, fold, kernel
+from fastnn.lanes import EpochScratch, Lanes, Scratch, Vector, clear, fill, fold, kernel
 from fastnn.lanes.primitives import fold_max, peek, tail
 from fastnn.lanes.structs import Static
 from fastnn.lanes.values import IntArray, SharedTiles, Tiles
@@ -33,9 +33,9 @@ class Pass:
     net: Net
     z: Annotated[Tiles, PER_UNIT, Scratch]
     delta: Annotated[Tiles, PER_UNIT, Scratch]
-    sse: Annotated[Lanes, Scratch]
-    max_error: Annotated[Lanes, Scratch]
-    other_loss: Annotated[Lanes, Scratch]
+    sse: Annotated[Lanes, EpochScratch]
+    max_error: Annotated[Lanes, EpochScratch]
+    other_loss: Annotated[Lanes, EpochScratch]
     """The network's loss, where that is not the SSE."""
     cancel: IntArray
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastnn.lanes import Scratch, Size, Vector, kernel
+from fastnn.lanes import EpochScratch, Size, Vector, kernel
 from fastnn.lanes.primitives import tail
 from fastnn.lanes.structs import FromShape, Static
 from fastnn.lanes.values import Tiles
@@ -19,7 +19,7 @@ def _step(shape: Shape) -> int:
 class SavedOutputs:
     step: Annotated[Static, FromShape(_step)]
     """From one tile's outputs to the next's. It is 0 where they are too many to save."""
-    z: Annotated[Tiles, Scratch, Size(lambda s: max(_step(s) * s.n_tiles, s.n_units))]
+    z: Annotated[Tiles, EpochScratch, Size(lambda s: max(_step(s) * s.n_tiles, s.n_units))]
 
 
 @kernel

@@ -4,6 +4,7 @@ Each lane leaves out its own folds, so one pass over the data serves a whole cro
 rows must come shuffled, since they are taken in order. With `e` the error, clipped to `+-clip`:
 
     g = mean(weight * H'e) - penalty * w        over a batch; biases have no penalty
+    g -= lasso * clip(100 w, -1, 1)             in the first layer only, so that inputs can drop out
     m += (g - m) / 10,   v += (g^2 - v) / 100
     w += rate * m / (sqrt(v) + 1e-8)
 
@@ -14,6 +15,7 @@ The rate rises to `eta` over the first twentieth of the steps, and falls in a st
 from typing import Annotated
 
 from fastnn.lanes import Lanes, Vector, at_most, clear, fill, fma, fold, kernel, select, sqrt
+from fastnn.lanes.elementary import clamp
 from fastnn.lanes.primitives import at_least, tail
 from fastnn.lanes.structs import FromShape, Static
 from fastnn.lanes.values import SharedTiles
@@ -38,6 +40,7 @@ def batches(shape: Shape) -> int:
 class Params:
     eta: Annotated[Lanes, Positive(0.01, "the highest learning rate")]
     penalty: Annotated[Lanes, Number(0.0, "adds penalty * sum(w^2) to the mean loss")]
+    lasso: Annotated[Lanes, Number(0.0, "adds about 2 * lasso * sum(|w|) of the first layer")]
     clip: Annotated[Lanes, Positive(1e30, "errors beyond this pull no harder, as in Huber's loss")]
     epochs: Annotated[Lanes, Positive(100.0, "the epoch at which the rate reaches 0")]
     first_left_out: Annotated[Lanes, Number(0.0, "the first fold that is left out")]
@@ -90,13 +93,13 @@ def _update(at: Trial, p: Params, s: State) -> None:
     rate = p.eta * at_most(done / WARM_UP, (1.0 - done) / (1.0 - WARM_UP))
     share, penalty = fill(at.w, s.n_batches) / at.train.count, p.penalty
     for depth in range(at.tiles.net.n_layers):
-        layer = layer_of(at.tiles.net, depth)
+        layer, lasso = layer_of(at.tiles.net, depth), p.lasso * (0.0 if depth else 1.0)
         for unit in range(layer.n_units):
             bias = layer.first_weight + unit * layer.per_unit
             _move(at.w, s, bias, fma(at.downhill[bias], share, LEAST_PULL), rate)
             for k in range(bias + 1, bias + layer.per_unit):
                 pull = fma(at.downhill[k], share, fma(-penalty, at.w[k], LEAST_PULL))
-                _move(at.w, s, k, pull, rate)
+                _move(at.w, s, k, fma(-lasso, clamp(100.0 * at.w[k], 1.0), pull), rate)
 
 
 @kernel

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import Annotated, Any
 
 from fastnn.errors import InputError
-from fastnn.lanes import Lanes, Mask, Scratch, Vector, kernel
+from fastnn.lanes import EpochScratch, Lanes, Mask, Vector, kernel
 from fastnn.lanes.fingerprint import fingerprint
 from fastnn.lanes.primitives import is_kernel
 from fastnn.lanes.snapshot import Snapshot
@@ -18,7 +18,7 @@ from fastnn.rules.trial import PER_WEIGHT, Trial, evaluate_gradient, loss_at_pro
 
 PerWeight = Annotated[Vector, PER_WEIGHT]
 """State with a number for each weight."""
-WorkPerWeight = Annotated[PerWeight, Scratch]
+WorkPerWeight = Annotated[PerWeight, EpochScratch]
 """The same, for what a step works out and does not carry on."""
 
 MAX_MATRIX_WEIGHTS = 15_000

@@ -5,7 +5,19 @@ Every whole pass over the training rows goes through here and is counted.
 
 from typing import Annotated, Any
 
-from fastnn.lanes import Ints, Lanes, Mask, Scratch, Size, Vector, any_lane, dot, fma, kernel
+from fastnn.lanes import (
+    EpochScratch,
+    Ints,
+    Lanes,
+    Mask,
+    Scratch,
+    Size,
+    Vector,
+    any_lane,
+    dot,
+    fma,
+    kernel,
+)
 from fastnn.lanes.primitives import fill, only, select
 from fastnn.lanes.structs import Static
 from fastnn.network.layers import (
@@ -33,11 +45,11 @@ class Trial:
     w: Annotated[Vector, PER_WEIGHT]
     n: Static
     """The number of weights."""
-    downhill: Annotated[Vector, PER_WEIGHT, Scratch]
+    downhill: Annotated[Vector, PER_WEIGHT, EpochScratch]
     """Minus half the gradient of the loss: `sum(H'e) - decay * w`."""
-    loss: Annotated[Lanes, Scratch]
+    loss: Annotated[Lanes, EpochScratch]
     """At `w`: the network's loss, plus `decay * sum(w^2)`."""
-    probe: Annotated[Vector, PER_WEIGHT, Scratch]
+    probe: Annotated[Vector, PER_WEIGHT, EpochScratch]
     """Weights to be judged. `w` must stay put until the judge accepts."""
     decay: Lanes
     gradient_tol: Lanes

@@ -110,7 +110,8 @@ def test_intervals_cover_and_widen_where_the_data_are_noisy_or_sparse():
     low, high = (end[:, 0] for end in outcome.intervals.bounds(outcome.ensemble, NEW_VALUES, 0.9))
     assert 0.87 < np.mean((low < new.y) & (new.y < high)) < 0.94
     assert (high - low)[new.c > 0.5].mean() > 2 * (high - low)[new.c < -0.5].mean()
-    near, far = outcome.intervals.widths(outcome.ensemble, np.array([[1.0, 1, -1], [5, 5, -1]]))
+    rows = np.array([[1.0, 1, -1], [5, 5, -1]])
+    near, far = np.ptp(outcome.intervals.bounds(outcome.ensemble, rows, 0.9), axis=0)
     assert far > 1.5 * near
 
 
@@ -211,3 +212,17 @@ def test_a_table_past_the_limits_is_refused():
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(5, 2002))).rename(columns=str)
     with pytest.raises(InputError, match="2,001 inputs"):
         fitted(wide.rename(columns={"0": "y"}))
+
+
+def test_an_offset_in_the_target_does_not_widen_the_intervals():
+    frame, settings = table(100)[0], {"effort": "quick", "log_target": "no"}
+    outcomes = [fitted(frame.assign(y=frame.y + shift), **settings) for shift in (0, 1e10)]
+    near, far = (np.ptp(o.intervals.bounds(o.ensemble, NEW_VALUES, 0.9), axis=0) for o in outcomes)
+    assert far.mean() == pytest.approx(near.mean(), rel=0.1)
+
+
+def test_one_input_is_found_among_hundreds():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(80, 300))).add_prefix("x")
+    outcome = fitted(frame.assign(y=frame.x7 + 0.1 * random.normal(size=80)), effort="quick")
+    assert rmse(outcome.held_out - outcome.samples.y) < 0.3

@@ -21,7 +21,8 @@ STARTS = RANDOM.normal(size=(4, 17))
 
 def trained(output, execution, y=Y):
     same = {"slope": 1, "init": GIVEN, "init_scale": 1, "eta": 0.05, "penalty": 0.02, "clip": 0.6}
-    numbers = {name: np.full(4, float(v)) for name, v in (same | {"epochs": EPOCHS}).items()}
+    same |= {"epochs": EPOCHS, "lasso": 0.03}
+    numbers = {name: np.full(4, float(value)) for name, value in same.items()}
     numbers |= {"first_left_out": LEFT_OUT[:, 0], "last_left_out": LEFT_OUT[:, 1]}
     parts, members = Parts({"train": (X, y)}, True, {"fold": FOLD, "weight": WEIGHT}), np.arange(4)
     network, stopping = Network((2, 3, 2), "tanh", output), Stopping("none", 0.0, EPOCHS)
@@ -41,6 +42,7 @@ def reference(net, w, first, last):
         out = net.forward(w, X[rows])
         pull = np.clip(Y[rows] - out, -0.6, 0.6) * weight[rows, None]
         g = net.downhill(w, X[rows], out + pull) / 35 - 0.02 * w * is_link
+        g -= 0.03 * np.clip(100 * w, -1, 1) * is_link * (np.arange(17) < 9)
         mean, square = mean + (g - mean) / 10, square + (g * g - square) / 100
         done = step / (2 * EPOCHS)
         w = w + 0.05 * min(done / 0.05, (1 - done) / 0.95) * mean / (np.sqrt(square) + 1e-8)
