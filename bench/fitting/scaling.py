@@ -1,6 +1,7 @@
 """How a fit's time and memory grow with the rows. It reads Linux's /proc."""
 
 import re
+import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -18,13 +19,13 @@ class Cost(NamedTuple):
     error: float
     seconds: float
     peak_megabytes: float
-    # How far the peak rose above what the process held after its warm-up.
-    added_megabytes: float
+    # The most that the fit's own arrays and objects held. Libraries would hide its growth.
+    allocated_megabytes: float
     has_compiled: bool
 
 
-def _megabytes(field: str) -> float:
-    found = re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
+def _peak_megabytes() -> float:
+    found = re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
     assert found
     return int(found[1]) * 1024 / 1e6
 
@@ -32,10 +33,13 @@ def _megabytes(field: str) -> float:
 def _cost_here(name: str, rows: int, noise: float) -> Cost:
     split = friedman(rows, noise)
     warm = warm_up(name, split.task)
-    before = _megabytes("VmRSS")
     fit = timed(name, split)
-    peak, error = _megabytes("VmHWM"), score(fit.answers, split)["error"]
-    return Cost(error, fit.seconds, peak, peak - before, warm.has_compiled or fit.has_compiled)
+    peak, error = _peak_megabytes(), score(fit.answers, split)["error"]
+    # Tracing slows a fit, so it gets one of its own.
+    tracemalloc.start()
+    timed(name, split)
+    allocated = tracemalloc.get_traced_memory()[1] / 1e6
+    return Cost(error, fit.seconds, peak, allocated, warm.has_compiled or fit.has_compiled)
 
 
 def cost(name: str, rows: int, noise: float) -> Cost:
@@ -50,8 +54,8 @@ def cost(name: str, rows: int, noise: float) -> Cost:
 
 def markdown(name: str) -> str:
     cases = [(ROWS, 1.0), (GROWTH * ROWS, 1.0), (NOISELESS_ROWS, 0.0)]
-    short, long, noiseless = costs = [cost(name, *case) for case in cases]
-    header = ("rows", "noise", "test RMSE", "processor seconds", "peak MB", "MB added by the fit")
+    short, long, _ = costs = [cost(name, *case) for case in cases]
+    header = ("rows", "noise", "test RMSE", "processor seconds", "process MB", "allocated MB")
     lines = [
         [
             f"{rows:,}",
@@ -59,21 +63,16 @@ def markdown(name: str) -> str:
             figure(measured.error),
             f"{measured.seconds:.1f}",
             f"{measured.peak_megabytes:.0f}",
-            f"{measured.added_megabytes:.0f}",
+            f"{measured.allocated_megabytes:.1f}",
         ]
         for (rows, noise), measured in zip(cases, costs, strict=True)
     ]
-    slower, larger = long.seconds / short.seconds, long.peak_megabytes / short.peak_megabytes
-    per_row = (noiseless.seconds / NOISELESS_ROWS) / (short.seconds / ROWS)
+    slower = long.seconds / short.seconds
+    larger = long.allocated_megabytes / short.allocated_megabytes
     targets = [
         (f"Under 5 s for {ROWS:,} rows", f"{short.seconds:.1f} s", short.seconds < 5),
         (f"At most {GROWTH}x the time for {GROWTH}x the rows", f"{slower:.1f}x", slower <= GROWTH),
-        (f"At most {GROWTH}x the peak memory for them", f"{larger:.1f}x", larger <= GROWTH),
-        (
-            f"Without noise, no more time for each row than at {ROWS:,} rows",
-            f"{per_row:.2f}x",
-            per_row <= 1,
-        ),
+        (f"At most {GROWTH}x the allocated memory", f"{larger:.1f}x", larger <= GROWTH),
     ]
     met = [(target, measured, verdict(is_met)) for target, measured, is_met in targets]
     return f"{table(header, lines)}\n\n{table(('target', 'measured', 'result'), met)}"

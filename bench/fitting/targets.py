@@ -75,7 +75,7 @@ def _time(target: str, seconds: pd.DataFrame, limit: float) -> Check:
     (_, ours), (_, theirs) = seconds.items()
     total, ratios = ours.sum() / theirs.sum(), ours / theirs
     measured = (
-        f"{total:.2f}x in all ({ours.sum():.0f} s against {theirs.sum():.0f} s); "
+        f"{total:.2f}x in all ({ours.sum():.1f} s against {theirs.sum():.1f} s); "
         f"median {ratios.median():.2f}x; within the limit on {(ratios <= limit).sum()} of "
         f"{len(ratios)}; worst: {ratios.idxmax()} {ratios.max():.2f}x"
     )
