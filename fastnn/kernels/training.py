@@ -172,6 +172,8 @@ def trainer(rule: Any, net: Net, **settings: Any) -> Callable[..., Trials]:
     defaults are no goal and 1,000 epochs. `starts` has a row of weights for each trial. Trials are
     numbered from `first_trial`, which matters only where the rule shuffles the patterns.
     """
+    if not isinstance(net, Net):
+        raise InputError(f"net must come from kernels.network, not be a {type(net).__name__}")
     for name in settings.keys() - set(SETTINGS):
         raise unknown("setting", name, SETTINGS)
     dtype = np.dtype(_batch(rule, net, 1, settings).dtype).type
@@ -181,6 +183,10 @@ def trainer(rule: Any, net: Net, **settings: Any) -> Callable[..., Trials]:
     def train(starts: Floats, x: Floats, y: Floats, first_trial: int = 0) -> Trials:
         if starts.ndim != 2 or starts.shape[-1] != net.n_weights:
             raise InputError("starts must have a row of net.n_weights numbers for each trial")
+        if x.ndim != 2 or y.ndim != 2:
+            raise InputError("x and y must each have two axes: a row for each pattern, and columns")
+        if not 0 <= first_trial < NO_LIMIT:
+            raise InputError("first_trial must be from 0 to 2**62")
         plan, rows = np.zeros(_LONGEST_PLAN, np.int64), np.zeros(_TILED_FIELDS, np.int64)
         held = set_rows(rows, net, x, y, dtype)
         write_plan(len(x), len(starts), address_of(plan))

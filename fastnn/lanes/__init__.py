@@ -3,6 +3,7 @@
 from fastnn.lanes import cache as cache  # reads the source now, while it is what Python loads
 from fastnn.lanes.functions import clear, copy, dot, flush, is_finite, sign
 from fastnn.lanes.primitives import (
+    active,
     any_lane,
     at_least,
     at_most,
@@ -26,6 +27,7 @@ __all__ = [
     "Scratch",
     "Size",
     "Vector",
+    "active",
     "any_lane",
     "at_least",
     "at_most",

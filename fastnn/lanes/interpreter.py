@@ -66,7 +66,11 @@ class _Struct:
         return list(fields(self._class))
 
     def __repr__(self) -> str:
-        return f"{self._class.__name__}({', '.join(dir(self))})"
+        shown = [
+            f"{name}={getattr(self, name)}" if field.kind in (int, *NUMBERS) else name
+            for name, field in fields(self._class).items()
+        ]
+        return f"{self._class.__name__}({', '.join(shown)})"
 
     def _field(self, name: str) -> Field:
         if name not in fields(self._class):

@@ -5,6 +5,7 @@ keeps the result for as long as the function lives. A fresh copy for each finger
 compiled true to the name that it is cached under.
 """
 
+import builtins
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
@@ -33,7 +34,9 @@ class Snapshot:
 
     def _function(self, function: FunctionType) -> FunctionType:
         # Under a module name of fastnn's, a fingerprint would go by the function's name alone.
-        names, scope = names_in(function.__code__), {"__name__": "<snapshot>"}
+        names = names_in(function.__code__)
+        scope: dict[str, Any] = {"__name__": "<snapshot>"}
+        scope["__builtins__"] = vars(builtins)  # `breakpoint` looks for them here
         cells = tuple(CellType() for _ in function.__closure__ or ())
         copy = FunctionType(function.__code__, scope, closure=cells)
         self._copies[function] = kernel(copy)

@@ -5,7 +5,7 @@ In a compiled kernel, `fastnn.lanes.llvm` puts vectors and pointers in their pla
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -73,6 +73,13 @@ class Lanes(_Ordered):
     __rtruediv__ = _operator(lambda right, left: left / right)
     __neg__ = _operator(np.negative)
     __abs__ = _operator(np.abs)
+
+    def __pow__(self, exponent: float) -> NoReturn:
+        raise TypeError("lanes have no **, so multiply, or use sqrt, exp and log of fastnn.lanes")
+
+    def __float__(self) -> float:
+        """For a debugger, in one lane."""
+        return self.numbers.item()
 
 
 class Ints(_Ordered):

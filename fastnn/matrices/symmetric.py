@@ -107,7 +107,9 @@ def add_outer_products(matrix: Vector, order: int, sign: float, v: Vector, count
     """`matrix += sign * v v'` for each of `count` padded vectors that lie end to end."""
     for first in range(0, order, TILE):
         panel = tail(matrix, panel_start(first))
-        add_to_panel(panel, sign, v, first, 0, first + TILE, 1, whole_tiles(order), count)
+        add_to_panel(
+            panel, sign, with_padding(v), first, 0, first + TILE, 1, whole_tiles(order), count
+        )
 
 
 @kernel

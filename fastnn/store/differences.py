@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import fields
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from fastnn.rules.plugins import are_alike
 from fastnn.store.header import Header, StudySettings
 from fastnn.wording import flag
 
+_LONGEST = 80
 _FAULTS = {
     "split": "the data's split differs (--split, --split-by, --split-order, --split-seed)",
     "inputs": "the values of the data's inputs differ",
@@ -115,7 +117,12 @@ def _plugin_differences(
 
 def _changed(name: str, before: Any, after: Any) -> str:
     subject = {"problem": "the problem", "numerics_version": name}.get(name) or flag(name)
-    return f"{subject} was {_shown(before)} and is now {_shown(after)}"
+    texts = [_text(before), _text(after)]
+    # Long texts are shown from just before the place where they part.
+    alike = next((i for i, (a, b) in enumerate(zip_longest(*texts)) if a != b), 0)
+    skipped = max(alike - 30, 0) * (max(map(len, texts)) > _LONGEST)
+    was, now = ("..." * bool(skipped) + _cut(text[skipped:]) for text in texts)
+    return f"{subject} was {was} and is now {now}"
 
 
 def _data_differences(old: Dataset, new: Dataset) -> Iterator[str]:
@@ -191,6 +198,9 @@ def _same_columns(old: Header, new: Header, names: list[str]) -> bool:
     )
 
 
-def _shown(value: Any) -> str:
-    text = " ".join(value) if isinstance(value, tuple) else "unset" if value is None else str(value)
-    return text if len(text) <= 80 else text[:77] + "..."
+def _text(value: Any) -> str:
+    return " ".join(value) if isinstance(value, tuple) else "unset" if value is None else str(value)
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."

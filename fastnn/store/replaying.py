@@ -50,13 +50,13 @@ def _plugin_rule(name: str, digest: str, plugin: Sequence[str]) -> Rule:
     if rule is None:
         raise InputError(
             f"this needs the code of the plug-in rule {name}, which a sweep file does not hold; "
-            "name its file with --plugin"
+            "give it as --plugin"
         )
     # Where the digests cannot be compared, the check of the replay's result decides.
     if are_alike(rule.plugin_digest, digest) is False:
         raise InputError(
             f"the source of the plug-in rule {name} has changed since the sweep; "
-            "give --plugin the file as it was"
+            "give it, as it was, as --plugin"
         )
     return rule
 

@@ -18,7 +18,7 @@ from fastnn.rules.parameters import Choice
 
 TRIALS, EPOCHS = 21, 12
 _AS_GIVEN = DataOptions(split="none", scale_inputs="none", scale_targets="none", task="regression")
-_FEW: dict[str, Any] = {"trials": 2, "max_epochs": 3}
+_FEW: dict[str, Any] = {"trials": 1, "max_epochs": 3}
 _ONE_THREAD = Execution(threads=1)
 
 
@@ -40,7 +40,7 @@ class _Subject:
     spec: str
     plugin: tuple[str | Rule, ...]
 
-    def experiment(self, starts: Any = None, **options: Any) -> Experiment:
+    def experiment(self, starts: Any = None, inputs: int = 3, **options: Any) -> Experiment:
         """Seven patterns fill no whole tile, and two outputs expose slips in indexing."""
         x = np.random.default_rng(0).uniform(-1, 1, (7, 3))
         y = 0.5 + 0.4 * np.sin(2 * x[:, :2] + x[:, 2:])
@@ -56,7 +56,9 @@ class _Subject:
             "record": "none",
         }
         try:
-            return prepare((x, y), _AS_GIVEN, SweepOptions(**defaults | options), starts)
+            return prepare(
+                (x[:, :inputs], y), _AS_GIVEN, SweepOptions(**defaults | options), starts
+            )
         except InputError as error:
             raise _Refused(error) from None
 
@@ -102,6 +104,8 @@ def _contains_divergence(subject: _Subject) -> str:
 def _runs_as_python(subject: _Subject) -> str:
     """Only plain Python checks indices. A compiled kernel would overwrite other fields instead."""
     try:
+        # 20 weights and 17: a slip may show only where they fill whole tiles, or only where not.
+        subject.results(Execution(interpreted=True), inputs=2, **_FEW)
         plain = subject.results(Execution(interpreted=True), **_FEW)
     except (_Refused, FastnnError):
         raise

@@ -59,3 +59,28 @@ def test_a_rule_prints_under_numbas_switch_without_importing_it(tmp_path):
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert printed.splitlines() == ["0 1.0", "1 1.0", "False"]
+
+
+def test_breakpoint_stops_inside_a_rule(tmp_path):
+    plugin = edited(tmp_path, ("    for k", "    breakpoint()\n    for k"))
+    words = f"-m fastnn sweep xor --plugin {plugin} --rule nesterov --trials 1 --max-epochs 1"
+    session = {
+        "input": "float(rate)\nprint(p)\nc\n",
+        "env": os.environ | {"NUMBA_DISABLE_JIT": "1"},
+    }
+    printed = subprocess.check_output([sys.executable, *words.split()], text=True, **session)
+    assert "(Pdb) 0.5" in printed and "eta=2.0" in printed
+
+
+def test_the_matrix_helpers_take_vectors_that_fill_no_whole_tile(tmp_path):
+    uses = (
+        "    add_outer_products(s.m, at.n, 1.0, at.downhill, 1)\n"
+        "    multiply(s.m, at.n, at.downhill, s.out, 1)\n    rate = trace(s.m, at.n) + s.out[0] +"
+    )
+    changes = (
+        ("from typing", "from fastnn.rules.symmetric import *\nfrom typing"),
+        ("import PerWeight,", "import PerWeight, WorkPerWeight,"),
+        ("    velocity:", "    m: Triangle\n    out: WorkPerWeight\n    velocity:"),
+        ("    rate =", uses),
+    )
+    assert_same((X[:3], Y[:3]), plugin=edited(tmp_path, *changes), rule="nesterov")

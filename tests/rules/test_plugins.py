@@ -47,7 +47,9 @@ def test_check_rule_passes_the_example():
 @pytest.mark.parametrize(
     ("change", "fault"),
     [
-        (("range(at.n)", "range(at.n + 1)"), "index 20 is outside downhill, which has 20"),
+        (("range(at.n)", "range(at.n + 1)"), "index 17 is outside downhill, which has 17"),
+        (("range(at.n)", "range(at.n + at.n % 2)"), "index 17 is outside"),
+        (("push = rate", "push = rate**2"), "lanes have no **"),
         (("at.downhill[k]", "at.downhill[k - 1]"), "index -1 is outside downhill"),
         (("push = rate", "push = (rate if rate > 0 else 0.0)"), "in place of if"),
     ],

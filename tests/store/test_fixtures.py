@@ -5,13 +5,15 @@ import json
 import pytest
 
 import fastnn
-from fastnn.engine import NUMERICS_VERSION
+from fastnn.engine.results import COMPUTED_VERSIONS
 from fastnn.errors import FastnnError
 from scripts.make_fixtures import FOLDER, read_out
 
-pytestmark = pytest.mark.parametrize("name", ["v1_sweep", "v1_fit"])
+FIRST_RELEASE = ["v1_sweep", "v1_fit"]
+each_file = pytest.mark.parametrize("name", [*FIRST_RELEASE, "v2_sweep", "v2_fit"])
 
 
+@each_file
 def test_an_old_file_opens_whole(name):
     sweep = fastnn.open(FOLDER / f"{name}.h5")
     assert read_out(sweep) == json.loads((FOLDER / f"{name}.json").read_text())
@@ -19,16 +21,18 @@ def test_an_old_file_opens_whole(name):
     assert sweep.configs["label"][-1] in str(sweep) and "seed = 1" in sweep.to_toml()
 
 
+@each_file
 def test_an_old_file_replays_exactly_or_says_why_not(name):
     sweep = fastnn.open(FOLDER / f"{name}.h5")
     for config in {0, sweep.n_configs - 1}:
-        if sweep.numerics_version == NUMERICS_VERSION:
+        if sweep.numerics_version in COMPUTED_VERSIONS:
             assert sweep.trajectory(config, 3).epoch[-1] == sweep.values("epochs", config)[3]
         else:
             with pytest.raises(FastnnError, match="numerics_version"):
                 sweep.trajectory(config, 3)
 
 
+@pytest.mark.parametrize("name", FIRST_RELEASE)
 def test_other_numerics_refuse_to_resume_and_name_the_release(name, tmp_path):
     stored, path = (FOLDER / f"{name}.h5").read_bytes(), tmp_path / "old.h5"
     path.write_bytes(stored)

@@ -234,3 +234,10 @@ def test_the_finished_file_is_the_one_that_was_written_in_place(path, record):
     inode = Path(f"{path}.partial/arrays").stat().st_ino
     resume(path, record=record)
     assert path.stat().st_ino == inode
+
+
+def test_a_refusal_shows_where_two_long_settings_part(path):
+    long = "bp:eta=" + ",".join(f"0.{n}5" for n in range(10, 30))
+    resume(path, rule=long + ",1", trials=1, max_epochs=1)
+    with pytest.raises(InputError, match=r"was \.\.\..*0\.295,1 and is now \.\.\..*0\.295,2"):
+        resume(path, rule=long + ",2", trials=1, max_epochs=1)

@@ -148,7 +148,7 @@ def _refuse_library_calls(module: Any) -> None:
     """libm's results differ between machines, and Python's C API needs the GIL."""
     inexact = tuple(f"llvm.{name}" for name in ("exp", "log", "pow", "sin", "cos", "tan"))
     for function in module.functions:
-        name = function.name
+        name = function.name.replace("numba_gil_ensure", "Python, as print and raise do")
         if function.is_declaration and (name.startswith(inexact) or not name.startswith("llvm.")):
             raise InputError(
                 f"the rule calls {name}: kernel code cannot print, use a library or raise (as "
