@@ -155,7 +155,9 @@ def settings_of(options: type) -> dict[str, Setting]:
 SWEEP_SETTINGS = settings_of(SweepOptions)
 DATA_SETTINGS = settings_of(DataOptions)
 EXECUTION_SETTINGS = {
-    "threads": Setting(int, None, "Threads to run on. Default: every processor."),
+    "threads": Setting(
+        int, None, "Threads to run on. Default: NUMBA_NUM_THREADS, or every processor."
+    ),
     "device": Setting(str, "cpu", "cpu or cuda."),
     "scheduler": Setting(str, None, "Address of a Dask scheduler to run on."),
 }

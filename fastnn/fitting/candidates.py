@@ -40,7 +40,7 @@ class Recipe:
     encoding: str
     hidden: tuple[int, ...]
     decays: tuple[float, ...]
-    """The penalty on the mean loss is `decay / sqrt(rows) * sum(w^2)`. It may repeat."""
+    """The penalty on the mean loss is `decay / sqrt(rows) * sum(w^2)`. A repeat adds a start."""
     epochs: int = 0
     activation: str = "relu"
     eta: float = 0.02
@@ -62,7 +62,7 @@ class Candidate:
     recipe: Recipe
     decay: float
     member: Member
-    """With a network for each fold."""
+    """With a network for each fold and start."""
     held_out: Floats
     """Each judged row's answers, from the network that left it out."""
 
@@ -212,20 +212,23 @@ class Contest:
                 outputs[:, rows] = forward(network, own, inputs.x[rows])
         shipped = 1.0 * (self.slots == EVERY_ROW if self.folds.in_time else self.slots >= 0)
         found = []
-        for number, decay in enumerate(recipe.decays):
-            judged = outputs[number, self.is_judged]
-            if np.isfinite(weights[:, number]).all() and np.abs(judged).max() < 1e6:
-                unbiased = targets.unbiased(judged, self.is_judged, self.weights)
-                member = Member(
-                    label=str(recipe),
-                    features=inputs.features,
-                    network=network,
-                    weights=weights[:, number],
-                    shares=shipped / shipped.sum(),
-                    offset=unbiased.offset,
-                    scale=unbiased.scale,
-                    is_log=unbiased.is_log,
-                    folds=self.slots,
-                )
-                found.append(Candidate(recipe, decay, member, unbiased.undo(judged)))
+        for decay in dict.fromkeys(recipe.decays):
+            starts = np.flatnonzero(np.equal(recipe.decays, decay))
+            own, judged = weights[:, starts], outputs[starts][:, self.is_judged]
+            if not (np.isfinite(own).all() and np.abs(judged).max() < 1e6):
+                continue
+            unbiased = targets.unbiased(judged.mean(axis=0), self.is_judged, self.weights)
+            member = Member(
+                label=str(recipe),
+                features=inputs.features,
+                network=network,
+                weights=own.reshape(-1, network.n_weights),
+                shares=np.repeat(shipped / shipped.sum() / len(starts), len(starts)),
+                offset=unbiased.offset,
+                scale=unbiased.scale,
+                is_log=unbiased.is_log,
+                folds=np.repeat(self.slots, len(starts)),
+            )
+            answers = np.mean([unbiased.undo(each) for each in judged], axis=0)
+            found.append(Candidate(recipe, decay, member, answers))
         return found

@@ -10,12 +10,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
-
-from fastnn.data.samples import Samples
 from fastnn.errors import InputError
 from fastnn.fitting.candidates import Candidate, Contest, Recipe
-from fastnn.fitting.encodings import MOST_CELLS, MOST_FLAGS
+from fastnn.fitting.limits import require_possible
 from fastnn.fitting.options import FitOptions
 from fastnn.fitting.targets import suits_log
 from fastnn.network import Shape
@@ -29,9 +26,6 @@ LM_DECAYS = (1e-8, 1e-6, 1e-4, 1e-3)
 PRECISE = 0.01
 """Below this share of the targets' variance left over, a second-order rule can win."""
 MOST_LM_WEIGHTS = 400
-MOST_FEATURES = 2000
-MOST_ANSWERS = 1_000_000
-"""Rows times outputs. Every candidate keeps its answer for each."""
 
 
 class Family(NamedTuple):
@@ -43,6 +37,7 @@ class Family(NamedTuple):
 
 
 SCOUT = Family("standard", (16,), "tanh", 0.03)
+FOR_LM = Family("standard", (10, 8), "tanh", 0.0)
 FAMILIES = (
     Family("bins32", (24, 24), "relu", 0.015),
     Family("standard", (24, 24), "tanh", 0.02),
@@ -76,43 +71,13 @@ def usual_folds(n_rows: int, effort: str) -> int:
     return 8 if n_rows < EFFORTS[effort].many_folds_below else 5
 
 
-def _require_size(samples: Samples) -> None:
-    rows, outputs = samples.y.shape
-    features = sum(min(column.n_units, MOST_FLAGS) for column in samples.inputs)
-    if features > MOST_FEATURES:
-        raise InputError(
-            f"{samples.name} has {features:,} inputs, counting each category, and a fit takes at "
-            f"most {MOST_FEATURES:,}; choose some with --inputs"
-        )
-    with np.errstate(over="ignore"):
-        spreads = np.ptp(samples.y, axis=0)
-    for spread in spreads[(spreads > 1e100) | ((spreads > 0) & (spreads < 1e-100))]:
-        raise InputError(
-            f"{samples.name}: a target spans {spread:g}, too much or too little for its errors to "
-            "be squared; correct its extreme values, or change its units"
-        )
-    most = min(MOST_CELLS // features, MOST_ANSWERS // outputs)
-    if rows > most:
-        raise InputError(
-            f"{samples.name} has {rows:,} rows, and with these columns a fit takes at most "
-            f"{most:,}; use a sample of the rows"
-        )
-
-
 @dataclass(frozen=True, eq=False)
 class Portfolio:
     contest: Contest
     options: FitOptions
 
     def __post_init__(self) -> None:
-        samples, options = self.contest.samples, self.options
-        if self._is_classes and "lm" in options.words("rule"):
-            raise InputError(
-                "lm minimises squared error, so it cannot fit classes; use --rule adam"
-            )
-        _require_size(samples)
-        if options.log_target == "yes" and (self._is_classes or (samples.y <= 0).any()):
-            raise InputError("--log-target yes needs targets that are amounts above 0")
+        require_possible(self.contest.samples, self.options)
 
     @property
     def _is_classes(self) -> bool:
@@ -136,9 +101,8 @@ class Portfolio:
         """The values of `is_log` that are worth trying."""
         if self.options.log_target != "auto":
             return [self.options.log_target == "yes"]
-        return [False, True][
-            : 1 + (not self._is_classes and suits_log(self.contest.samples.y).any())
-        ]
+        is_skewed = not self._is_classes and suits_log(self.contest.samples.y).any()
+        return [False, True] if is_skewed else [False]
 
     def _recipe(
         self, family: Family, decays: Sequence[float], is_log: bool, length: float = 1.0
@@ -189,29 +153,31 @@ class Portfolio:
         """`scouted` is best first. Where neither scale of the target clearly wins, both go on."""
         decay = min(max(scouted[0].decay, 0.002), 0.1) if scouted else 0.01
         links = [candidate.recipe.is_log for candidate in scouted[:3]] or self.links
-        decays, options = self._around(decay, 3.5), self.options
-        families = list(FAMILIES[: self._effort.families])
-        if self.is_by_hand:
-            families = [
-                Family(*chosen, family.eta)
-                for family in families
-                for chosen in itertools.product(
-                    options.words("features") or [family.features],
-                    options.shapes or [family.hidden],
-                    options.words("activation") or [family.activation],
-                )
-            ]
-            families = list({family[:3]: family for family in families}.values())
-        recipes = [
-            self._recipe(family, decays, is_log)
-            for family, is_log in zip(families, itertools.cycle(links))
-        ]
+        decays = self._around(decay, 3.5)
+
+        def recipes_of(families: Sequence[Family]) -> list[Recipe]:
+            pairs = zip(self._as_named(families), itertools.cycle(links))
+            return [self._recipe(family, decays, is_log) for family, is_log in pairs]
+
+        rules = self.options.words("rule") or ["adam"]
+        recipes = recipes_of(FAMILIES[: self._effort.families]) if "adam" in rules else []
+        if "lm" in rules:
+            recipes += map(self._by_lm, recipes_of([FOR_LM]))
         if not (self._effort.finalists or self.is_by_hand):
-            return self._as_asked(self._with_lm(recipes, least_loss / 3))  # scouts are rough
-        rules = options.words("rule") or ["adam"]
-        return self._as_asked(
-            [r if rule == "adam" else self._by_lm(r) for rule in rules for r in recipes]
-        )
+            recipes = self._with_lm(recipes, least_loss / 3)  # scouts are rough
+        return self._as_asked(recipes)
+
+    def _as_named(self, families: Sequence[Family]) -> list[Family]:
+        """With each of the features, shapes and activations that the user named."""
+        options = self.options
+        named = [
+            family._replace(features=features, hidden=hidden, activation=activation)
+            for family in families
+            for features in options.words("features") or [family.features]
+            for hidden in options.shapes or [family.hidden]
+            for activation in options.words("activation") or [family.activation]
+        ]
+        return list({each._replace(eta=0): each for each in named}.values())
 
     def finalists(self, ranked: Sequence[Candidate], least_loss: float) -> list[Recipe]:
         """`ranked` is best first."""
@@ -237,14 +203,19 @@ class Portfolio:
         """On a table with next to no noise, the last recipe gives way to a small one by `lm`."""
         if not recipes or self._is_classes or least_loss >= PRECISE:
             return recipes
-        small = replace(recipes[0], encoding="standard", hidden=(10, 8), activation="tanh")
+        small = self._recipe(FOR_LM, LM_DECAYS[: len(recipes[0].decays)], recipes[0].is_log)
         if self.contest.network(small).n_weights > MOST_LM_WEIGHTS:
             return recipes
-        return [*recipes[:-1], self._by_lm(replace(small, decays=LM_DECAYS[: len(small.decays)]))]
+        return [*recipes[:-1], self._by_lm(small)]
 
     def _by_lm(self, recipe: Recipe) -> Recipe:
         """Each epoch costs the rows times the square of the weights."""
         rows, n_weights = len(self.contest.weights), self.contest.network(recipe).n_weights
+        if n_weights > 5 * MOST_LM_WEIGHTS:
+            raise InputError(
+                f"--rule lm would train {n_weights:,} weights, and in a fit it takes at most "
+                f"{5 * MOST_LM_WEIGHTS:,}; use a smaller --hidden, or --rule adam"
+            )
         affordable = self._effort.steps * 40 * (1 + 1000 / rows) * (150 / n_weights) ** 2
         return replace(
             recipe, rule="lm", epochs=round(min(max(affordable, 20), 100 * self._effort.steps))
