@@ -29,6 +29,10 @@ def checks(figures: Figures) -> Iterator[Check]:
         if len(ratios := against(errors[peer])):
             target = f"Below {CONTENDERS[peer].title} on {least:.0%} of the tables"
             yield Check(target, _wins(ratios), (ratios < 1).mean() >= least)
+    if len(against(for_log_loss := errors["realmlp-log-loss"])):
+        ratios = against(for_log_loss.fillna(errors["realmlp"]))
+        target = "The same, with RealMLP set for log loss on classes"
+        yield Check(target, _wins(ratios), (ratios < 1).mean() >= 0.8)
     if len(ratios := against(errors[list(PEERS)].dropna().min(axis=1))):
         yield _excess("the best peer", ratios, 0.10)
     if len(ratios := against(errors["linear"])):
