@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -29,12 +29,13 @@ from fastnn.experiment.rule_specs import RuleGrid
 from fastnn.experiment.running import Runner, remaining
 from fastnn.experiment.starts import starts_files
 from fastnn.experiment.toml import is_experiment_file, read_experiment
-from fastnn.fitting.file import is_model_file
-from fastnn.fitting.model import FittedModel
 from fastnn.outputs import output_path, user_path
 from fastnn.progress import ProgressBar, describe, is_watched
 from fastnn.store.header import Header
 from fastnn.store.stored import InMemory
+
+if TYPE_CHECKING:
+    from fastnn.fitting.model import FittedModel
 
 _TUNING = ("width", "block")
 _KEYWORDS = SETTINGS | dict.fromkeys(_TUNING, Setting(int, None, ""))
@@ -53,12 +54,18 @@ class Sweep(store.SweepData):
         return summarize(self, top, best)
 
 
-def open(path: str | os.PathLike[str], plugin: Any = ()) -> Sweep | FittedModel:
+def open(path: str | os.PathLike[str], plugin: Any = ()) -> "Sweep | FittedModel":
     """Read a model file or, lazily, a sweep file, whether finished, running or cut short.
 
     `plugin` gives a sweep's plug-in rules, as files or objects. Only replaying a trial needs them.
     """
-    return FittedModel.open(path) if is_model_file(path) else Sweep.open(path, plugin)
+    from fastnn.fitting.file import is_model_file
+
+    if not is_model_file(path):
+        return Sweep.open(path, plugin)
+    from fastnn.fitting.model import FittedModel
+
+    return FittedModel.open(path)
 
 
 def opened(subject: Any) -> Any:
@@ -67,18 +74,21 @@ def opened(subject: Any) -> Any:
 
 
 def summarize(
-    subject: store.SweepData | FittedModel, top: int | None = None, best: int | None = None
+    subject: "store.SweepData | FittedModel", top: int | None = None, best: int | None = None
 ) -> Any:
     """A model's scores, or a sweep's table with statistics that count the failures.
 
     `top` keeps a sweep's best so many configurations. The tables of a large grid default to 20.
     `best` also scores the mean of so many best trials, which `predict` would answer with.
     """
-    if not isinstance(subject, FittedModel):
+    if isinstance(subject, store.SweepData):
         from fastnn.analysis.summary import Summary
+
+        if best is None:
+            return Summary(subject, top, [])
         from fastnn.models.choice import choose
 
-        return Summary(subject, top, [] if best is None else choose(subject, best=best).trials)
+        return Summary(subject, top, choose(subject, best=best).trials)
     for name, what, given in (("top", "configurations", top), ("best", "trials", best)):
         if given is not None:
             raise InputError(f"--{name} is for a sweep's {what}; leave it out for a model")

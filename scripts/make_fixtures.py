@@ -74,7 +74,9 @@ def read_model_out(model: fastnn.FittedModel) -> dict[str, Any]:
 def make_model(name: str, **settings: Any) -> None:
     path = MODEL_FOLDER / f"v{model_file.FORMAT_VERSION}_{name}.h5"
     if not path.exists():
-        model = fastnn.fit(flowers(), effort="quick", folds=2, output=path, **settings).as_saved()
+        table = flowers()
+        table.loc[::9, "soil"] = None
+        model = fastnn.fit(table, effort="quick", folds=2, output=path, **settings).as_saved()
         path.with_suffix(".json").write_text(json.dumps(read_model_out(model)) + "\n")
 
 

@@ -10,7 +10,7 @@ from fastnn.data.dealing import deal_by_count, deal_in_order
 from fastnn.data.options import DataOptions
 from fastnn.data.repeats import first_equal
 from fastnn.data.rows import Rows
-from fastnn.data.timeline import Timeline, find_timeline, given_timeline
+from fastnn.data.timeline import Timeline, doubts, find_timeline, given_timeline
 
 FEWEST_ROWS_TO_SPLIT = 10
 
@@ -38,6 +38,7 @@ class Arrangement:
             self.timeline = given_timeline(table, distinct)
         elif options.split_order is None and may_drift:
             self.timeline = find_timeline(table, distinct)
+            self.notes += [] if self.timeline else doubts(table)
 
     @property
     def _has_groups(self) -> bool:

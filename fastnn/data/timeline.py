@@ -42,12 +42,13 @@ class Timeline:
 def given_timeline(table: Rows, distinct: Integers) -> Timeline:
     """For rows that the user says are in time. `distinct` are those that repeat no earlier one."""
     plain = Timeline(np.arange(len(table.y)), _single(table))
-    found = _by_sorted_date(table) or _by_drifting_date(table, distinct) or plain
+    found = _by_sorted_date(table, _dates(table)) or _by_drifting_date(table, distinct)
+    found = found or _by_sorted_date(table, _years(table)) or plain
     return replace(found, reason="")
 
 
 def find_timeline(table: Rows, distinct: Integers) -> Timeline | None:
-    found = _by_sorted_date(table)
+    found = _by_sorted_date(table, _dates(table))
     if found is None and (series := _drifting_series(table, distinct)):
         found = Timeline(np.arange(len(table.y)), series, reason=_DRIFT)
     found = found or _by_drifting_date(table, distinct)
@@ -69,9 +70,29 @@ def _dates(table: Rows) -> list[tuple[str, Floats]]:
     ]
 
 
-def _by_sorted_date(table: Rows) -> Timeline | None:
+def _years(table: Rows) -> list[tuple[str, Floats]]:
+    return [
+        (column.name, years)
+        for column, cells in table.columns
+        if column.name.casefold() in ("year", "yr") and not column.categories
+        if (years := _without_gaps(cells)) is not None and len(np.unique(years)) > 2
+    ]
+
+
+def doubts(table: Rows) -> list[str]:
+    """For rows that are dealt at random. A year may be a time, or a property such as an age."""
+    found = _by_sorted_date(table, _years(table))
+    if found is None:
+        return []
+    return [
+        f"The rows are in the order of {found.date!r} but are held out at random, so the scores "
+        "hold within those years. To score a forecast, add --split-order time."
+    ]
+
+
+def _by_sorted_date(table: Rows, dates: list[tuple[str, Floats]]) -> Timeline | None:
     """The dates may rise or fall, and start again with each series."""
-    for name, days in _dates(table):
+    for name, days in dates:
         rises, falls = (np.count_nonzero(sign * np.diff(days) > 0) for sign in (1, -1))
         if min(rises, falls) <= 0.1 * (rises + falls):
             return Timeline(days, _single(table), name, "the rows are in the order of that date")

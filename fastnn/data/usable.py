@@ -29,7 +29,9 @@ def usable_rows(
         if faults.all():
             fixes = ["fill it in"]
             if column.texts:
-                fixes = ["write plain numbers", f"use --categorical {quoted(name)}"]
+                fixes = ["write plain numbers"]
+            if column.texts and name in roles.inputs:
+                fixes.append(f"use --categorical {quoted(name)}")
             if name in roles.inputs:
                 fixes.append(f"use --drop {quoted(name)}")
             raise InputError(

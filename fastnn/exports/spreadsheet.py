@@ -62,7 +62,9 @@ def _reading(sheet: Any, formulas: Formulas, column: Input, place: int) -> str:
     choices.add(f"{letters(place)}{READY_ROWS[0]}:{letters(place)}{READY_ROWS[-1]}")
     sheet.add_data_validation(choices)
     # MATCH would ignore case and obey wildcards. With no match the sum is 0, the unknown code.
-    return f'SUMPRODUCT(EXACT({names},TRIM({typed}&""))*{numbers})'
+    # As text, a true cell is 1 in LibreOffice, and a word of its own language in Excel.
+    text = f'IF(ISLOGICAL({typed}),IF({typed},"True","False"),TRIM({typed}&""))'
+    return f"SUMPRODUCT(EXACT({names},{text})*{numbers})"
 
 
 def _answers(model: Portable, formulas: Formulas, row: list[str]) -> list[str]:

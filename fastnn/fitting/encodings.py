@@ -1,7 +1,8 @@
 """Ways to turn a table's columns into features.
 
 `linear` keeps amounts as they are. `standard` also reins in their long tails, and `ranks` spreads
-them evenly. `binsN` cuts each into N ramps between its quantiles, so that steps are easy to learn.
+them evenly. `logs` takes the logarithm of those that are positive, for power laws.
+`binsN` cuts each into N ramps between its quantiles, so that steps are easy to learn.
 """
 
 from collections.abc import Iterator
@@ -88,7 +89,11 @@ def _of_amounts(column: int, values: Floats, name: str, bins: int) -> Iterator[C
         if bins > 1:
             curves = list(_ramps(column, known, bins))
         else:
-            curves = [{"linear": _line, "ranks": _ranks}.get(name, _reined_in)(column, known)]
+            curves = [
+                {"linear": _line, "logs": _logs, "ranks": _ranks}.get(name, _reined_in)(
+                    column, known
+                )
+            ]
         yield from (_with_codes(curve, codes) for curve in curves)
     if len(known) < len(values):
         yield _with_codes(Curve(column, known[:1], np.zeros(1), 1.0), codes)
@@ -111,6 +116,14 @@ def _line(column: int, known: Floats) -> Curve:
     """It keeps a trend for three times the range beyond either end."""
     knots = known[[0, -1]] + (known[-1] - known[0]) * np.array([-3, 3])
     return _standardised(column, knots, np.array([-1.0, 1.0]), known)
+
+
+def _logs(column: int, known: Floats) -> Curve:
+    """It keeps a trend for a factor of ten beyond either end."""
+    if known[0] <= 0 or known[-1] < 1.5 * known[0]:
+        return _line(column, known)
+    levels = np.linspace(np.log(known[0] / 10), np.log(known[-1] * 10), 64)
+    return _standardised(column, np.exp(levels), levels - levels.mean(), known)
 
 
 def _reined_in(column: int, known: Floats) -> Curve:

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastnn.array_types import Floats, Integers
 from fastnn.data.samples import Samples
+from fastnn.fitting.encodings import PERIODS
 from fastnn.fitting.ensemble import Ensemble
 from fastnn.fitting.profile import Profile
 from fastnn.fitting.scores import losses_of
@@ -16,7 +17,7 @@ from fastnn.fitting.scores import losses_of
 MOST_MEASURED = 20
 MOST_RESPONSES = 9
 MOST_CATEGORIES = 12
-_POINTS = 17
+_POINTS, _DATE_POINTS = 17, 100
 _BACKGROUND_ROWS = 16, 64
 _SHUFFLED_TABLES = 10
 """All inputs' shuffled rows together are this many times the table's, within the next limits."""
@@ -61,7 +62,7 @@ def explain(
     background = samples.values[_evenly(samples, _in_order(samples, answers), rows)]
     columns = [column for column in ranking(importance) if profiles[column].varies]
     responses = tuple(
-        _response(ensemble, background, column, _points(profiles[column]))
+        _response(ensemble, background, column, *_points(samples, column, profiles[column]))
         for column in columns[:MOST_RESPONSES]
     )
     return Explanation(importance, error, bool(blind), responses)
@@ -164,19 +165,36 @@ def _losses(samples: Samples, ensemble: Ensemble, values: Floats, rows: Integers
     return losses_of(samples.task, y, answers).reshape(len(values), len(rows), -1)
 
 
-def _points(profile: Profile) -> Floats:
+def _points(samples: Samples, column: int, profile: Profile) -> tuple[Floats, float]:
+    """The values to try, and the cycle in which each row keeps its own place.
+
+    Points that are far apart would sample a date's short cycles, and draw false seasons.
+    """
+    if not samples.inputs[column].is_date:
+        return _spread_points(profile, _POINTS), 0.0
+    points = _spread_points(profile, _DATE_POINTS)
+    step = np.ptp(points) / len(points)
+    return points, max([0.0, *(period for period, _ in PERIODS if period < 4 * step)])
+
+
+def _spread_points(profile: Profile, count: int) -> Floats:
     """The commonest categories or, so that a few wild cells set no scale, the middle 90%."""
     if len(profile.shares):
         return np.sort(np.argsort(-profile.shares, kind="stable")[:MOST_CATEGORIES]).astype(float)
     quantiles = profile.quantiles
     middle = quantiles[1:-1] if quantiles[1] < quantiles[-2] else quantiles
     distinct = np.unique(middle)
-    return distinct if len(distinct) <= 3 else np.linspace(middle[0], middle[-1], _POINTS)
+    return distinct if len(distinct) <= 3 else np.linspace(middle[0], middle[-1], count)
 
 
-def _response(ensemble: Ensemble, background: Floats, column: int, points: Floats) -> Response:
+def _response(
+    ensemble: Ensemble, background: Floats, column: int, points: Floats, cycle: float
+) -> Response:
     values = np.tile(background, (len(points), 1))
     values[:, column] = np.repeat(points, len(background))
+    if cycle:
+        own = np.tile(np.nan_to_num(background[:, column]), len(points))
+        values[:, column] += (own - values[:, column] + cycle / 2) % cycle - cycle / 2
     shares = np.concatenate([member.shares for member in ensemble.members])
     answers = np.concatenate([member.answers(values) for member in ensemble.members])
     answers = answers.reshape(len(shares), len(points), len(background), -1)

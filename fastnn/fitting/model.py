@@ -263,7 +263,9 @@ class FittedModel(Document):
                 continue
             row = int(rows.argmax())
             remark = f"is {shown(column, cells[row])} in row {row + 1:,}"
-            if len(profile.quantiles):
+            if np.isnan(cells[row]):
+                remark += ", which it never was in the fitted table"
+            elif len(profile.quantiles):
                 low, high = (shown(column, end) for end in profile.quantiles[[0, -1]])
                 known = f"ran from {low} to {high}" if profile.varies else f"was always {low}"
                 remark += f", and {known}"

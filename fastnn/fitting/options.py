@@ -40,7 +40,7 @@ class FitOptions:
     activation: str | None = _option(None, f"A list from {', '.join(HIDDEN_ACTIVATIONS)}.")
     rule: str | None = _option(None, "adam, lm or both. lm is for amounts and small networks.")
     features: str | None = _option(
-        None, "Encodings of the inputs: a list from linear, standard, ranks and binsN."
+        None, "Encodings of the inputs: a list from linear, logs, standard, ranks and binsN."
     )
     decay: str | None = _option(None, "Penalties on the weights: a list, or 0.001..1/4log.")
     epochs: int | None = _option(None, "Epochs of each network. Default: from the rows.")
@@ -49,6 +49,8 @@ class FitOptions:
     wild_targets: str = _option("ignore", "ignore or keep targets that look like mistakes.")
 
     def __post_init__(self) -> None:
+        if isinstance(self.log_target, bool):
+            object.__setattr__(self, "log_target", "yes" if self.log_target else "no")
         for name in ("hidden", "activation", "rule", "features", "decay"):
             if (value := getattr(self, name)) is not None:
                 if name == "hidden" and isinstance(value, tuple) and len(value) > 1:
@@ -68,9 +70,10 @@ class FitOptions:
                     f"{flag(name)} must be a whole number from {low} to {high:,}: {value!r}"
                 )
         for word in self.words("features"):
-            if not re.fullmatch(r"linear|standard|ranks|bins([2-9]|[1-9][0-9])", word):
+            if not re.fullmatch(r"linear|logs|standard|ranks|bins([2-9]|[1-9][0-9])", word):
                 raise InputError(
-                    f"--features {quoted(word)}: write linear, standard, ranks, or bins2 to bins99"
+                    f"--features {quoted(word)}: write linear, logs, standard, ranks, or "
+                    "bins2 to bins99"
                 )
         if len(self.decays) > MOST_DECAYS or not all(0 < decay <= 1e6 for decay in self.decays):
             raise InputError(f"--decay takes up to {MOST_DECAYS} numbers in (0, 1e6]")

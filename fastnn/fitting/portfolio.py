@@ -125,10 +125,9 @@ class Portfolio:
         """The plain linear model comes first. Sums of curves follow it."""
         kinds = ("linear", "ranks", "bins8")[: 1 if self.is_by_hand else 3]
         if not self._is_classes:
-            links = sorted({False, *self.links})
-            return [
-                Recipe("ridge", k, (), LINEAR_DECAYS, is_log=log) for log in links for k in kinds
-            ]
+            pairs = [(kind, log) for log in sorted({False, *self.links}) for kind in kinds]
+            pairs += [("logs", True)] * (True in self.links and not self.is_by_hand)
+            return [Recipe("ridge", kind, (), LINEAR_DECAYS, is_log=log) for kind, log in pairs]
         kinds = kinds[:1] if self.options.effort == "quick" else kinds
         return [self._recipe(Family(k, (), "linear", 0.2), LOGISTIC_DECAYS, False) for k in kinds]
 

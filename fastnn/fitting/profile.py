@@ -1,6 +1,6 @@
 """How each input was spread in the fitted table, and which new values lie outside that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from fastnn.array_types import Floats
 from fastnn.data.coverage import MARGIN
 from fastnn.data.samples import UNKNOWN, Input
+from fastnn.fitting.encodings import missing_codes
 
 QUANTILE_LEVELS = np.linspace(0, 1, 21)
 _SECONDS_A_DAY = 86_400
@@ -21,17 +22,20 @@ class Profile:
     """Of each category, among the cells that are not missing. Amounts and dates have none."""
     missing: float
     """The share of the rows that lack this input."""
+    codes: Floats = field(default_factory=lambda: np.empty(0))
+    """Numbers that stood for a gap."""
 
     @classmethod
     def of(cls, column: Input, values: Floats) -> "Profile":
-        present, none = values[~np.isnan(values)], np.empty(0)
+        codes = np.array([] if column.categories else missing_codes(values), float)
+        present, none = values[~np.isnan(values) & ~np.isin(values, codes)], np.empty(0)
         missing = 1 - len(present) / len(values)
         if column.categories:
             counts = np.bincount(present.astype(np.intp), minlength=len(column.categories))
             return cls(none, counts / max(len(present), 1), missing)
         if not len(present):
             return cls(none, none, missing)
-        return cls(np.quantile(present, QUANTILE_LEVELS, method="nearest"), none, missing)
+        return cls(np.quantile(present, QUANTILE_LEVELS, method="nearest"), none, missing, codes)
 
     @property
     def varies(self) -> bool:
@@ -39,14 +43,16 @@ class Profile:
         return len(np.unique(self.quantiles)) + len(np.flatnonzero(self.shares)) > 1
 
     def is_outside(self, values: Floats) -> NDArray[np.bool_]:
-        """Which are unknown categories, or lie clearly beyond the range. A gap is neither."""
+        """Which are unknown categories, lie clearly beyond the range, or are the first gaps."""
+        is_new_gap = np.isnan(values) & (self.missing == 0 and self.varies)
         if len(self.shares):
-            return np.equal(values, UNKNOWN)
+            return np.equal(values, UNKNOWN) | is_new_gap
         if not len(self.quantiles):
             return ~np.isnan(values)
         low, high = self.quantiles[[0, -1]]
         margin = max(MARGIN * high - MARGIN * low, 1e-6 * abs(high) * (low == high))
-        return (values < low - margin) | (values > high + margin)
+        is_beyond = (values < low - margin) | (values > high + margin)
+        return is_beyond & ~np.isin(values, self.codes) | is_new_gap
 
 
 def as_dates(days: Floats) -> NDArray[np.datetime64]:

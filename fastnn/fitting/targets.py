@@ -75,11 +75,18 @@ def spans_decades(y: Floats) -> bool:
 
 
 def bounds(y: Floats) -> tuple[Floats, Floats]:
-    """Of answers: twice the range beyond either end, but on the targets' own side of 0."""
-    low, high = y.min(axis=0), y.max(axis=0)
-    reach = 2 * (high - low)
-    lowest = np.where(low >= 0, np.maximum(low - reach, low / 10), low - reach)
-    return lowest, np.where(high <= 0, np.minimum(high + reach, high / 10), high + reach)
+    """Of answers: twice the range beyond either end, but on the targets' own side of 0.
+
+    An end at which many targets pile up, such as 100%, is a limit itself.
+    """
+
+    def lowest(y: Floats) -> Floats:
+        low = y.min(axis=0)
+        far = low - 2 * np.ptp(y, axis=0)
+        is_limit = (y == low).sum(axis=0) >= max(0.1 * len(y), 5)
+        return np.where(is_limit, low, np.where(low >= 0, np.maximum(far, low / 10), far))
+
+    return lowest(y), -lowest(-y)
 
 
 def fenced(y: Floats) -> Floats:

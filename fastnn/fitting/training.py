@@ -10,7 +10,8 @@ from fastnn.data.samples import Folds, Samples
 from fastnn.errors import FastnnError
 from fastnn.fitting import targets
 from fastnn.fitting.blending import Judge
-from fastnn.fitting.candidates import Candidate, Contest, Run
+from fastnn.fitting.candidates import Candidate, Contest, Recipe, Run
+from fastnn.fitting.encodings import missing_codes
 from fastnn.fitting.ensemble import LEAST_PROBABILITY, Ensemble, Member
 from fastnn.fitting.noise import fit_intervals
 from fastnn.fitting.options import FitOptions
@@ -28,10 +29,15 @@ def planned_trials(samples: Samples, folds: Folds, options: FitOptions) -> int:
 
 def train(samples: Samples, folds: Folds, options: FitOptions, run: Run) -> Outcome:
     contest = Contest(samples, folds, options.seed, run)
-    portfolio, notes = Portfolio(contest, options), []
+    portfolio, notes = Portfolio(contest, options), _notes_on(samples, folds)
+    # The baselines learn from every row, so they show what leaving some out has cost.
+    (plain, *baselines), judge_of_all = portfolio.baselines(), contest.judge()
+    linear, constant = contest.train([plain]), _constant(contest)
+    first = list(linear)
     if portfolio.seeks_wild_targets and (wild := _wild_rows(portfolio, run)).any():
         contest.ignore(wild)
         notes.append(_about_wild(wild))
+        first = contest.train([plain])
     judge = replace(contest.judge(), is_relative=targets.spans_decades(samples.y))
 
     def ranked(candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -41,9 +47,8 @@ def train(samples: Samples, folds: Folds, options: FitOptions, run: Run) -> Outc
     def least_loss(candidates: Sequence[Candidate]) -> float:
         return float(judge.losses(_answers(candidates)).min()) if candidates else np.inf
 
-    baselines, scouts = portfolio.baselines(), portfolio.scouts()
-    first = contest.train([*baselines, *portfolio.lassos(), *scouts])
-    linear = [each for each in first if each.recipe is baselines[0]]
+    scouts = portfolio.scouts()
+    first += contest.train([*baselines, *portfolio.lassos(), *scouts])
     scouted = ranked([each for each in first if each.recipe in scouts])
     candidates = contest.train(portfolio.families(scouted, least_loss(first)))
     if not portfolio.is_by_hand:
@@ -66,8 +71,8 @@ def train(samples: Samples, folds: Folds, options: FitOptions, run: Run) -> Outc
         ensemble=ensemble,
         intervals=intervals,
         held_out=contest.on_all_rows(held_out),
-        linear=contest.on_all_rows(_best_without_each_fold(linear, contest.judge())),
-        constant=contest.on_all_rows(_constant(contest)),
+        linear=contest.on_all_rows(_best_without_each_fold(linear, judge_of_all)),
+        constant=contest.on_all_rows(constant),
         notes=tuple(notes),
     )
 
@@ -86,14 +91,40 @@ def _wild_rows(portfolio: Portfolio, run: Run) -> np.ndarray:
         wild[fenced.is_judged] = targets.wild_rows(
             y[fenced.is_judged], _answers(found).mean(axis=0)
         )
-    return wild
+    return wild if wild.any() and not _follows_inputs(fenced, wild) else np.zeros_like(wild)
+
+
+def _follows_inputs(contest: Contest, wild: np.ndarray) -> bool:
+    """Mistakes fall anywhere. Extreme targets that gather among the inputs are real."""
+    flags = replace(contest.samples, y=1.0 * wild[:, None], weights=None)
+    second = Contest(flags, contest.folds, 0, lambda _: [])
+    (found,) = second.train([Recipe("ridge", "bins8", (), (3.0,))])
+    guesses = found.held_out[:, 0] - _constant(second)[:, 0]
+    own = wild[second.is_judged]
+    return bool(guesses[own].mean() > guesses.mean() + 3 * guesses.std() / np.sqrt(own.sum()))
+
+
+def _notes_on(samples: Samples, folds: Folds) -> list[str]:
+    notes = [
+        f"In {column.name!r}, {code:g} lies far from the other values and is treated as a gap."
+        for column, values in zip(samples.inputs, samples.values.T, strict=True)
+        if not column.categories
+        for code in missing_codes(values)
+    ][:5]
+    if folds.in_time and samples.task == "regression":
+        notes.append(
+            "A series can move beyond its past, so forecasts may miss by more than the score and "
+            "the intervals say."
+        )
+    return notes
 
 
 def _about_wild(wild: np.ndarray) -> str:
     return (
         f"Training and the intervals leave out {wild.sum():,} of the {len(wild):,} rows, whose "
         "targets lie so far from the rest that they look like mistakes. The scores count every "
-        "row. To learn from them all, add --wild-targets keep."
+        "row, and a report with --data lists the worst. To learn from them all, add "
+        "--wild-targets keep."
     )
 
 

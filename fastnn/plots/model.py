@@ -53,5 +53,7 @@ def draw_model(model: FittedModel, kind: str, targets: list[int], cases: Cases |
     else:
         figure = plot_amounts(model, targets, cases)
         subject = f"{cases.origin} rows" if cases else "held-out rows, in bins"
-    figure.suptitle(f"{literal(model.name, 30)}: {subject}")
+    name = literal(model.name, 30)
+    is_test = subject == "other rows"
+    figure.suptitle(f"Other rows than those of {name}" if is_test else f"{name}: {subject}")
     return figure

@@ -50,7 +50,9 @@ def test_one_row_may_come_in_any_form_and_have_gaps():
     assert list(wanted.index) == ["mine"] and list(wanted) == ["yield"]
     for row in (ROW, pd.Series(ROW), list(ROW.values())):
         assert fastnn.predict(model, row)["yield"][0] == wanted["yield"]["mine"]
-    assert np.isfinite(model.predict(dict.fromkeys(ROW), interval=0.5).to_numpy()).all()
+    with pytest.warns(Extrapolation, match="is missing in row 1"):
+        answers = model.predict(dict.fromkeys(ROW), interval=0.5)
+    assert np.isfinite(answers.drop(columns="extrapolated").to_numpy()).all()
 
 
 def test_rows_outside_the_fitted_ones_are_marked():

@@ -226,3 +226,27 @@ def test_one_input_is_found_among_hundreds():
     frame = pd.DataFrame(random.normal(size=(80, 300))).add_prefix("x")
     outcome = fitted(frame.assign(y=frame.x7 + 0.1 * random.normal(size=80)), effort="quick")
     assert rmse(outcome.held_out - outcome.samples.y) < 0.3
+
+
+@pytest.mark.parametrize("is_chancy", [False, True])
+def test_extreme_targets_that_follow_the_inputs_are_not_mistakes(is_chancy):
+    frame = table(700)[0]
+    corner = (frame.a > 1.2) & ((frame.index % 3 == 0) if is_chancy else (frame.b > 1.2))
+    outcome = fitted(frame.assign(y=frame.y + 40 * corner), effort="quick")
+    inside, outside = outcome.ensemble.answers(np.array([[1.7, 1.7, 0], [-1.0, 0, 0]]))[:, 0]
+    assert not outcome.notes and inside > outside + 8
+
+
+def test_a_power_law_holds_down_to_its_smallest_values():
+    random = np.random.default_rng(0)
+    body = np.exp(random.uniform(-5, 9, 60))
+    brain = 8 * body**0.75 * np.exp(0.3 * random.normal(size=60))
+    outcome = fitted(pd.DataFrame({"body": body, "y": brain}))
+    sizes = np.array([[0.02], [1], [1000]])
+    np.testing.assert_allclose(outcome.ensemble.answers(sizes), 8 * sizes**0.75, rtol=0.6)
+
+
+def test_answers_stay_under_a_cap_at_which_targets_pile_up():
+    frame = table(200)[0]
+    outcome = fitted(frame.assign(y=frame.y.clip(upper=5.5)), effort="quick")
+    assert outcome.intervals.bounds(outcome.ensemble, NEW_VALUES, 0.9)[1].max() == 5.5

@@ -119,7 +119,7 @@ def test_a_file_never_loads_its_plugin(tmp_path, path):
     assert (
         len(sweep.trajectory(0, 0)) == 10 and sweep.configs["unit"] == [2] and "plain" in str(sweep)
     )
-    with pytest.raises(InputError, match="its file with plugin"):
+    with pytest.raises(InputError, match="give it as plugin"):
         sweep.trajectory(0, 3)
 
 
