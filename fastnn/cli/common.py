@@ -9,7 +9,6 @@ from typing import Any, TextIO
 import click
 
 from fastnn.experiment.options import SETTINGS, Setting
-from fastnn.fitting.compaction import DEFAULT_MARGIN
 from fastnn.fitting.reading import READING
 from fastnn.outputs import checked_output, output_path, whole_file
 from fastnn.wording import flag
@@ -20,14 +19,6 @@ plugin_option = click.option(
     multiple=True,
     metavar="FILE.py",
     help="File of a plug-in rule that the sweep used. Only replaying a trial needs it.",
-)
-compact_option = click.option(
-    "--compact",
-    is_flag=False,
-    flag_value=DEFAULT_MARGIN,
-    metavar="[MARGIN]",
-    help="Use the smallest single network whose error is within this margin of the full model's. "
-    f"Default margin: {DEFAULT_MARGIN}.",
 )
 _SHORT = {"output": "-o", "quiet": "-q"}
 _METAVARS = dict.fromkeys(("output", "validation", "test"), "FILE") | {

@@ -11,7 +11,6 @@ import fastnn
 from fastnn.cli.common import (
     Count,
     announce,
-    compact_option,
     csv_output,
     output_options,
     plugin_option,
@@ -19,6 +18,7 @@ from fastnn.cli.common import (
     setting_options,
     sweep_file,
 )
+from fastnn.cli.fit import compact_option
 from fastnn.errors import InputError
 from fastnn.exports.formats import ENDINGS, Destination, format_of
 from fastnn.fitting.compaction import MarginMissed

@@ -5,12 +5,21 @@ from typing import Any
 
 import click
 
-from fastnn.cli.common import announce, compact_option, setting_options
+from fastnn.cli.common import announce, setting_options
 from fastnn.cli.resuming import offer_resume
-from fastnn.fitting.compaction import MarginMissed
+from fastnn.fitting.compaction import DEFAULT_MARGIN, MarginMissed
 from fastnn.outputs import file_identity
 from fastnn.studies.fit.making import fit_samples
 from fastnn.studies.fit.settings import FIT_SETTINGS, Request
+
+compact_option = click.option(
+    "--compact",
+    is_flag=False,
+    flag_value=DEFAULT_MARGIN,
+    metavar="[MARGIN]",
+    help="Use the smallest single network whose error is within this margin of the full model's. "
+    f"Default margin: {DEFAULT_MARGIN}.",
+)
 
 
 @click.command("fit")

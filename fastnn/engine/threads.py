@@ -1,6 +1,5 @@
 """Makes a round's kernel calls on several threads, under `prange` once that is worth loading."""
 
-import multiprocessing
 import os
 import threading
 import time
@@ -35,7 +34,9 @@ def timed(call: Call) -> float:
 
 def _may_use_prange() -> bool:
     """GNU OpenMP kills a forked child that enters it, if the parent ever did."""
-    return os.getpid() == FIRST_PROCESS and multiprocessing.parent_process() is None
+    from multiprocessing import parent_process
+
+    return os.getpid() == FIRST_PROCESS and parent_process() is None
 
 
 def _load_launcher() -> None:
@@ -59,14 +60,15 @@ class Threads:
 
     def start(self, calls: list[Call]) -> None:
         threads = min(self._count, len(calls))
-        is_parallel = threads > 1 and _may_use_prange()
+        is_due = _launcher is not None or self._spent >= SECONDS_BEFORE_PRANGE
+        is_parallel = threads > 1 and is_due and _may_use_prange()
         launcher = _launcher if is_parallel else None
         if launcher and threads <= launcher.MOST_THREADS and _launching.acquire(blocking=False):
             self._running = [self._leader.submit(_launch, launcher.launch, calls, threads)]
             self._running[0].add_done_callback(lambda _: _launching.release())
             return
         self._running = [self._pool.submit(timed, call) for call in calls]
-        if is_parallel and not launcher and self._spent >= SECONDS_BEFORE_PRANGE:
+        if is_parallel and not launcher:
             _load_launcher()
 
     def wait(self, seconds: float) -> None:

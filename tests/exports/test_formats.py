@@ -179,3 +179,12 @@ def test_a_workbook_shows_an_error_for_text_among_amounts_and_nothing_for_an_emp
     model = exported(path := tmp_path / "model.xlsx", ensemble, inputs, YIELD)
     frame = pd.DataFrame({"hours": ["long", None, 4.5]})
     assert list(map(str, runners.evaluated(path, model, frame)[:, 0])) == ["#VALUE!", "", "2.0"]
+
+
+def test_a_spreadsheets_own_truth_values_are_categories(tmp_path, monkeypatch):
+    inputs = (Input("sealed", ("False", "True"), "boolean"),)
+    ensemble = linear((Lookup(0, np.array([1.0, 2]), 4, 0),))
+    model = exported(path := tmp_path / "model.xlsx", ensemble, inputs, YIELD)
+    monkeypatch.setattr(runners, "cells", lambda frame, model: [[True], [False]])
+    found = runners.run(path, model, pd.DataFrame({"sealed": [True, False]}))[0]
+    np.testing.assert_allclose(found, ensemble.answers(np.array([[1.0], [0]])))
