@@ -67,8 +67,8 @@ class Stored(ABC):
             yield low, min(low + array.piece_rows, stop)
 
 
-def require_memory(header: Header) -> None:
-    needed = FileLayout(header).least_bytes
+def require_memory(layout: FileLayout) -> None:
+    needed = layout.least_bytes
     if needed > os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2:
         raise InputError(
             f"the results would take at least {needed / 1e9:,.1f} GB, over half of this "
@@ -79,7 +79,7 @@ def require_memory(header: Header) -> None:
 class InMemory(Stored):
     def __init__(self, header: Header) -> None:
         super().__init__(header)
-        require_memory(header)
+        require_memory(self.layout)
         self._arrays = {name: array.empty(array.rows) for name, array in self.layout.arrays.items()}
         self._lengths = dict.fromkeys(self._arrays, 0)
 

@@ -14,6 +14,7 @@ from fastnn.rules.registry import rules_with
 from fastnn.store.differences import study_settings
 from fastnn.store.hdf5_read import FinishedSweep
 from fastnn.store.header import Header
+from fastnn.store.layout import FileLayout
 from fastnn.store.saving import Saver, require_space, resumed_header
 from fastnn.store.stored import require_memory
 from fastnn.store.study import Study
@@ -149,7 +150,7 @@ def _require_room(job: Plan, spaces: list[Space]) -> None:
     if job.output:
         require_space(header, checked_output(job.output, overwrite=True))
     else:
-        require_memory(header)
+        require_memory(FileLayout(header))
 
 
 def _budget(budget: int | None, experiment: Experiment) -> int:
