@@ -1,12 +1,15 @@
 """The `fastnn` command. Each subcommand is the `command` of the module with its name."""
 
+import gc
 import os
 import signal
 import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import click
@@ -85,6 +88,17 @@ def _exit_if_interrupted(unraisable: Any) -> None:
     sys.__unraisablehook__(unraisable)
 
 
+@cache
+def _import_for_good(module: str) -> ModuleType:
+    """Modules never become garbage, and searching them for it takes a tenth of a small sweep."""
+    gc.disable()
+    try:
+        return import_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -94,7 +108,7 @@ class _Commands(click.Group):
             if ctx.resilient_parsing:
                 return None
             raise unknown("command", cmd_name, COMMANDS)
-        return import_module(f"fastnn.cli.{cmd_name.replace('-', '_')}").command
+        return _import_for_good(f"fastnn.cli.{cmd_name.replace('-', '_')}").command
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         name, command, rest = super().resolve_command(ctx, args)
