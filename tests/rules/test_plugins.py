@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from fastnn.cli import main
-from fastnn.errors import FastnnError, InputError
+from fastnn.errors import InputError
 from fastnn.rules.plugins import load_plugin
 from fastnn.rules.registry import RULES
 from tests.reference.network import Net
@@ -60,14 +60,19 @@ def test_check_rule_names_a_slip_before_it_compiles(tmp_path, change, fault):
     assert result.exit_code == 1 and fault in line and "mine.py, line " in line
 
 
-def test_a_failure_inside_numba_is_not_blamed_on_the_rule(tmp_path, monkeypatch):
-    from fastnn.lanes.llvm import internals
-
-    monkeypatch.setenv("FASTNN_CACHE_DIR", str(tmp_path))
-    monkeypatch.delattr(internals._CollectedLibrary, "add_ir_module")
-    with pytest.raises(FastnnError, match="cannot compile its own kernels with Numba") as caught:
-        train("xor", plugin=edited(tmp_path, ("= rate", "= 1.25 * rate")), rule="nesterov")
-    assert not isinstance(caught.value, InputError)
+def test_a_failure_inside_numba_is_not_blamed_on_the_rule(tmp_path):
+    # Numba keeps the broken functions that this compiles, so it needs a process of its own.
+    script = (
+        "import sys, fastnn, fastnn.lanes.llvm.internals as internals\n"
+        "del internals._CollectedLibrary.add_ir_module\n"
+        "fastnn.sweep('xor', plugin=sys.argv[1], rule='nesterov', trials=1)"
+    )
+    command = [sys.executable, "-c", script, str(EXAMPLE)]
+    environment = os.environ | {"FASTNN_CACHE_DIR": str(tmp_path)}
+    printed = subprocess.run(command, env=environment, capture_output=True, text=True).stderr
+    assert printed.splitlines()[-1].startswith(
+        "fastnn.errors.FastnnError: fastnn cannot compile its own kernels with Numba"
+    )
 
 
 def test_check_rule_catches_state_that_leaks_between_trials(tmp_path):
