@@ -1,10 +1,11 @@
 """The results as Markdown."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any
 
 from bench.cells import SECTIONS
+from bench.markdown import table
 from bench.peers import PEERS
 
 Row = dict[str, Any]
@@ -20,11 +21,6 @@ multiplications that the epochs needed, and "ceiling" the ratio that 100% of it 
 
 def _rounded(value: float) -> str:
     return f"{value:.3g}" if value < 1000 else f"{float(f'{value:.3g}'):,.0f}"
-
-
-def _table(header: Iterable[str], lines: Iterable[Iterable[str]]) -> str:
-    header = list(header)
-    return "\n".join(f"| {' | '.join(line)} |" for line in (header, ["---"] * len(header), *lines))
 
 
 def _setting(row: Row) -> str:
@@ -68,7 +64,7 @@ def _section(rows: list[Row]) -> str:
     columns = {name: [text(row) for row in rows] for name, text in _BEFORE_PEERS.items()}
     columns |= {name: [_peer(row, name) for row in rows] for name in PEERS}
     shown = {name: texts for name, texts in columns.items() if any(texts)}
-    return _table(shown, zip(*shown.values(), strict=True))
+    return table(shown, zip(*shown.values(), strict=True))
 
 
 def _paragraphs(results: dict[str, Any]) -> Iterator[str]:
@@ -89,7 +85,7 @@ def _paragraphs(results: dict[str, Any]) -> Iterator[str]:
         yield _section(list(rows))
     if results["shell"]:
         yield f"## {SECTIONS['shell']}"
-        yield _table(
+        yield table(
             ["command", "cold cache, s", "warm, s"],
             (
                 [row["name"], f"{row['cold_seconds']:.2f}", f"{row['warm_seconds']:.2f}"]
@@ -116,7 +112,7 @@ def agreement(results: dict[str, Any]) -> str:
         return found["problem"] or agreed
 
     names = [name for name in PEERS if any(verdict(row, name) for row in results["rows"])]
-    return _table(
+    return table(
         ["workload", "rule", *names],
         (
             [row["workload"], row["rule"], *(verdict(row, name) for name in names)]

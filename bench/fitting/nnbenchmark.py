@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import fastnn
-from bench.fitting.markdown import table
+from bench.markdown import table
 
 # As many as lie behind a published best: five runs of each of 60 methods.
 STARTS = 300

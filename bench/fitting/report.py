@@ -8,9 +8,9 @@ import pandas as pd
 from bench.fitting.catalogue import REGRESSION, Table
 from bench.fitting.contenders import CONTENDERS, PEERS
 from bench.fitting.figures import Figures, collect
-from bench.fitting.markdown import figure, table, verdict
 from bench.fitting.results import Results
 from bench.fitting.targets import checks
+from bench.markdown import figure, table, verdict
 
 
 def markdown(tables: Sequence[Table], results: Results) -> str:

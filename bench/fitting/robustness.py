@@ -8,9 +8,9 @@ import pandas as pd
 
 from bench.fitting.catalogue import Table
 from bench.fitting.contenders import timed
-from bench.fitting.markdown import figure, table
 from bench.fitting.peers import categories
 from bench.fitting.tables import Split, splits
+from bench.markdown import figure, table
 
 BAD_CELLS, WILD_SHARE = 5, 0.05
 

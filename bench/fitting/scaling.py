@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench.fitting.contenders import timed, warm_up
-from bench.fitting.markdown import figure, table, verdict
 from bench.fitting.scoring import score
 from bench.fitting.synthetic import friedman
+from bench.markdown import figure, table, verdict
 
 ROWS, GROWTH, NOISELESS_ROWS = 1000, 10, 12_000
 
