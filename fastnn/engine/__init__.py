@@ -5,9 +5,9 @@ from collections.abc import Generator, Sequence
 from fastnn.engine.batch import Work
 from fastnn.engine.execution import Execution
 from fastnn.engine.local import run_locally
-from fastnn.engine.results import NUMERICS_VERSION, STATUS_NAMES, Results
+from fastnn.engine.results import STATUS_NAMES, Results
 
-__all__ = ["NUMERICS_VERSION", "STATUS_NAMES", "Execution", "Results", "run_work"]
+__all__ = ["STATUS_NAMES", "Execution", "Results", "run_work"]
 
 
 def run_work(

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.array_types import Floats, Integers
-from fastnn.engine.results import NUMERICS_VERSION
 from fastnn.network import Network, Shape
 from fastnn.network.freezing import pieces_of
 from fastnn.network.saved_outputs import MOST_SAVED
 from fastnn.network.tables import Shared, rows_fields
 from fastnn.rules.definition import Rule, Update
+from fastnn.version import NUMERICS_VERSION
 
 InputsAndTargets = tuple[Floats, Floats]
 StateFields = tuple[tuple[str, bool], ...]
@@ -59,9 +59,10 @@ class Parts:
         targets = self.parts["train"][1]
         return float(min(targets.size + np.square(targets.clip(-1e15, 1e15)).sum(), 1e38))
 
-    def shape(self, network: Network, dtype: str) -> Shape:
+    def shape(self, network: Network, dtype: str, numerics_version: int) -> Shape:
+        rows, is_weighted = len(self.parts["train"][0]), bool(self.row_weights)
         return Shape(
-            network, len(self.parts["train"][0]), dtype, is_weighted=bool(self.row_weights)
+            network, rows, dtype, is_weighted=is_weighted, numerics_version=numerics_version
         )
 
 
@@ -115,7 +116,7 @@ class Batch:
 
     @cached_property
     def shape(self) -> Shape:
-        return self.patterns.shape(self.network, self.dtype)
+        return self.patterns.shape(self.network, self.dtype, self.numerics_version)
 
     def frozen_of(self, trials: Integers) -> NDArray[np.int8] | None:
         """The rows of `frozen` for these trials, or the one that all share."""

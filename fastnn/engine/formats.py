@@ -1,10 +1,8 @@
 """How a CPU holds a batch's trials. Every choice gives the same bits, so only speed decides."""
 
-import numpy as np
-
 from fastnn.engine.batch import Batch
 from fastnn.lanes import processors
-from fastnn.lanes.solo import ACROSS, WIDE_TILE
+from fastnn.lanes.solo import WIDE_TILE
 from fastnn.lanes.structs import Format
 from fastnn.rules.definition import MiniBatchUpdate, Update
 
@@ -26,7 +24,7 @@ def best_format(batch: Batch, lane_bytes: int, trials: int, width: int | None = 
 def possible_formats(update: Update, dtype: str) -> list[Format]:
     """All that `best_format` may choose."""
     register = processors.current().register_lanes(dtype)
-    widths = [1, register] + [2 * register] * (not update.heavy)
+    widths = [1] + [register] * (not update.has_octets) + [2 * register] * (not update.heavy)
     solo = [Format(dtype, 1, 1, is_solo=True)] * _has_solo_form(update)
     return [Format(dtype, width, width) for width in widths] + solo
 
@@ -46,33 +44,26 @@ def _suits_solo(batch: Batch) -> bool:
 
 
 def _best_width(batch: Batch, lane_bytes: int, trials: int) -> int:
+    if batch.update.has_octets:
+        return 1
     register = processors.current().register_lanes(batch.dtype)
     width = register * _registers(batch)
     if _is_heavy(batch):
         if trials <= register or width * lane_bytes > CACHE_BYTES:
             width = register
-        if trials == 1 or (_suits_solo(batch) and _solo_is_quicker(batch, lane_bytes, trials)):
+        if trials == 1 or (_suits_solo(batch) and _solo_is_quicker(batch, trials)):
             width = 1
     return 1 if width * lane_bytes > MEMORY_BYTES else width
 
 
-def _solo_is_quicker(batch: Batch, lane_bytes: int, trials: int) -> bool:
+def _solo_is_quicker(batch: Batch, trials: int) -> bool:
     """At its best, a solo kernel takes as long over five trials as a register over eight."""
     register, update = processors.current().register_lanes(batch.dtype), batch.update
     if not update.learn:
         return trials <= min(
             register * 5 // 8, MOST_SOLO_GRAMS if update.gram else MOST_SOLO_TRIALS
         )
-    outgrows_cache = register * lane_bytes > 4 * CACHE_BYTES
-    if outgrows_cache and register >= ACROSS and _rows_wait_together(batch):
-        return True
     return trials <= min(register // 2, MOST_SOLO_FILTERS)
-
-
-def _rows_wait_together(batch: Batch) -> bool:
-    """Only then can a solo filter put several rows across the lanes."""
-    is_noisy = np.any(batch.numbers.get("process_noise", 0))
-    return batch.choices.get("linearize") == "epoch" and not is_noisy
 
 
 def _registers(batch: Batch) -> int:

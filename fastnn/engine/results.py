@@ -7,15 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-NUMERICS_VERSION = 3
-"""Raised whenever a change alters the bits of any result."""
-COMPUTED_VERSIONS = (2, 3)
-"""Those that stored sweeps can be replayed and resumed in.
-
-Version 2 does not scale Nguyen and Widrow's weights, records the validation SSE under softmax, and
-lets a loss grow for as long as it is finite.
-"""
-
 STATUS_NAMES = ("pending", "converged", "capped", "diverged", "stalled", "early_stopped")
 
 

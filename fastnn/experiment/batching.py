@@ -79,7 +79,8 @@ class Conditions:
         return self.patterns, *self.later_folds
 
     def shape(self, configuration: Configuration) -> Shape:
-        return self.splits[configuration.fold].shape(configuration.network, self.dtype)
+        split = self.splits[configuration.fold]
+        return split.shape(configuration.network, self.dtype, self.numerics_version)
 
     def batches(self, table: Configurations, rules: Mapping[str, Rule]) -> list[Batch]:
         """All that share a kernel and a fold make one batch, so that its lanes never drain."""

@@ -8,7 +8,6 @@ import numpy as np
 
 from fastnn.data import DataOptions, Dataset, load
 from fastnn.data.loading import NO_PRECEDENT, Precedent
-from fastnn.engine import NUMERICS_VERSION
 from fastnn.engine.state import state_named
 from fastnn.errors import InputError
 from fastnn.experiment import defaults
@@ -32,6 +31,7 @@ from fastnn.network import Loss, Network
 from fastnn.network.freezing import Masks, is_mask_file, mask_names
 from fastnn.rules.plugins import parts_with
 from fastnn.rules.registry import RULES, rules_with
+from fastnn.version import NUMERICS_VERSION
 
 
 @dataclass(frozen=True, eq=False)

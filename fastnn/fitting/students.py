@@ -7,7 +7,7 @@ import numpy as np
 
 from fastnn.array_types import Floats
 from fastnn.data.samples import Folds, Samples
-from fastnn.engine import NUMERICS_VERSION, Results
+from fastnn.engine import Results
 from fastnn.engine.batch import Parts, Recording, Stopping, Work
 from fastnn.experiment.batching import Conditions
 from fastnn.experiment.configurations import Configuration
@@ -20,6 +20,7 @@ from fastnn.fitting.targets import Targets
 from fastnn.network import Network
 from fastnn.network.initial import GLOROT
 from fastnn.rules import lm, rprop
+from fastnn.version import NUMERICS_VERSION
 
 STARTS = 4
 LM_EPOCHS, RPROP_EPOCHS = 60, 600

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.lanes.structs import ARRAYS, NUMBERS, Field, StructLayout, carried, fields
+from fastnn.lanes.structs import ARRAYS, NUMBERS, Field, StructLayout, carried, fields, method_of
 from fastnn.lanes.values import TILE, IntTuple, SharedTiles, Tiles, Vector, array_at
 
 
@@ -33,6 +33,8 @@ class _Struct:
     _replace = replace
 
     def __getattr__(self, name: str) -> Any:
+        if method := method_of(self._class, name):
+            return method
         field, path = self._field(name), self._path + name
         entry = self._table[field.entry :]
         if field.kind in NUMBERS:

@@ -123,19 +123,20 @@ def lowest_bit(bits: int) -> int:
     return (bits & -bits).bit_length() - 1
 
 
-def _patterns(tile: Lanes) -> list[Lanes]:
-    return [Lanes(row[None]) for row in tile.numbers]
+def _parts(tile: Lanes, patterns: int) -> list[Lanes]:
+    return list(map(Lanes, tile.numbers.reshape(-1, patterns, tile.numbers.shape[1])))
 
 
 def fold(total: Lanes, a: Lanes, b: Real) -> Lanes:
     """`total + a * b`, summed over a tile's patterns in order."""
-    for left, right in zip(_patterns(a), _patterns(fill(a, b)), strict=True):
+    size = len(total.numbers)
+    for left, right in zip(_parts(a, size), _parts(fill(a, b), size), strict=True):
         total = fma(left, right, total)
     return total
 
 
 def fold_max(largest: Lanes, tile: Lanes) -> Lanes:
-    for pattern in _patterns(tile):
+    for pattern in _parts(tile, 1):
         largest = at_least(largest, pattern)
     return largest
 
@@ -153,7 +154,7 @@ def stack(vector: Vector, index: int, stride: int) -> Lanes:
 
 def unstack(out: Vector, index: int, stride: int, tile: Lanes) -> None:
     """Store pattern `t` of a tile at `out[index + t * stride]`."""
-    for t, pattern in enumerate(_patterns(tile)):
+    for t, pattern in enumerate(_parts(tile, out.tile)):
         with_padding(out)[index + t * stride] = pattern
 
 
@@ -179,6 +180,11 @@ def untiled(vector: Vector) -> Vector:
     return replace(vector, tile=1)
 
 
+def in_tiles(vector: Vector) -> Vector:
+    """The same memory with its padding, `TILE` numbers at a time."""
+    return replace(vector, tile=TILE, padding=0)
+
+
 def in_registers(scratch: Vector, count: int) -> tuple[Vector, int]:
     """`count` elements as pieces of one register, for work that is the same in every lane."""
     return scratch, count
@@ -190,8 +196,8 @@ def tail(vector: AnyVector, start: int) -> AnyVector:
 
 
 def scalar(x: Lanes | Ints) -> Any:
-    """The value in a struct of one lane."""
-    return x.numbers.item()
+    """The value in a struct of one lane, or one that all lanes have."""
+    return x.numbers.item(0)
 
 
 def is_single(like: Lanes) -> bool:

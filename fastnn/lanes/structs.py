@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 from fastnn.errors import InputError
 from fastnn.lanes import values
+from fastnn.lanes.primitives import is_kernel
 
 NUMBERS = (values.Ints, values.Lanes)
 PER_TRIAL = (*NUMBERS, values.IntVector, values.Vector, values.Tiles)
@@ -88,6 +89,10 @@ class EpochScratch:
 
 class SoloOnly:
     """Marks room that only a solo kernel needs. In any other frame it is empty."""
+
+
+class Aligned:
+    """Marks a field that begins on a cache line. Of those that are carried, only the first may."""
 
 
 class _Static:
@@ -180,6 +185,12 @@ def leaves(struct: type) -> dict[str, Field]:
     return found
 
 
+def method_of(struct: type, name: str) -> Any:
+    """A kernel function that the class holds, so that one source serves several kinds of struct."""
+    found = getattr(struct, name, None)
+    return found if is_kernel(found) else None
+
+
 def carried(struct: type) -> dict[str, Field]:
     """The floats of each trial that are not scratch. A layout puts them end to end."""
     return {
@@ -208,7 +219,7 @@ class StructLayout:
         per_trial.sort(key=lambda item: (not item[1].is_integer, item[1].is_scratch))
         end = 0
         for path, field in per_trial:
-            if form.is_solo and SoloOnly in field.notes:
+            if Aligned in field.notes or (form.is_solo and SoloOnly in field.notes):
                 end += -end % CACHE_LINE
             self.offsets[path] = end
             item_size = 8 if field.is_integer else np.dtype(form.dtype).itemsize

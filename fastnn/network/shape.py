@@ -17,6 +17,7 @@ from fastnn.network.losses import LOSSES, Loss, cross_entropy
 from fastnn.network.losses.specs import read_loss
 from fastnn.network.plugins import digests_of, stand_ins
 from fastnn.network.repertoire import Part, Repertoire, extended
+from fastnn.version import NUMERICS_VERSION
 
 
 class Layer(NamedTuple):
@@ -213,6 +214,8 @@ class Shape:
     """Whether some rows count more than others."""
     holds_first_layer: bool = False
     """Whether each trial keeps its frozen first layer's outputs on every row."""
+    numerics_version: int = NUMERICS_VERSION
+    """An older one for the trials of a stored sweep."""
 
     @property
     def variant(self) -> Repertoire | None:

@@ -75,6 +75,8 @@ class Update:
     """
     has_own_passes: bool = False
     """Whether the hooks go through the rows' tiles themselves, which a solo kernel cannot widen."""
+    has_octets: bool = False
+    """Whether the hooks fill the vectors with one trial's numbers, so that one lane is quickest."""
 
     @property
     def hooks(self) -> dict[str, Any]:

@@ -13,11 +13,24 @@ Nishiyama and Watanabe, who do not give them. `ekf` is Singhal and Wu's (1988).
 """
 
 import math
+from dataclasses import replace
 from typing import Annotated
 
-from fastnn.lanes import EpochScratch, Lanes, Size, Vector, any_lane, fma, kernel, select, sqrt
+from fastnn.lanes import (
+    TILE,
+    EpochScratch,
+    Lanes,
+    Size,
+    Vector,
+    any_lane,
+    fma,
+    kernel,
+    select,
+    sqrt,
+)
 from fastnn.lanes.functions import long_dot
-from fastnn.lanes.primitives import scalar
+from fastnn.lanes.primitives import in_tiles, scalar
+from fastnn.matrices.delayed import LargeCovariance
 from fastnn.network import Shape
 from fastnn.rules.definition import PerWeight, Rule, Update
 from fastnn.rules.least_squares import (
@@ -34,8 +47,6 @@ from fastnn.rules.parameters import Choice, Depends, Number, Positive, Settings
 from fastnn.rules.symmetric import (
     SLOTS,
     Covariance,
-    add_to_diagonal,
-    clear_triangle,
     correct,
     row_in,
     settle,
@@ -57,6 +68,8 @@ LEAST_Q = -1e-3
 # With at most this many rows for each weight, and this many in all, eliminating the Gram matrix
 # is less work than updating P row by row.
 GRAM_REACH, MOST_GRAM_ROWS = 2.5, 1000
+# With more, the matrices of a vector of trials outgrow the cache.
+MOST_SMALL_WEIGHTS = 176
 
 # An epoch from one linearisation is a step with the ridge 1 / p0. J'J grows with the patterns, so
 # the ridge must grow too if it is to hold the step back.
@@ -87,6 +100,10 @@ class State:
     """`target - output(w0)`, for the row in each of `P`'s slots."""
 
 
+class LargeState(State):
+    P: LargeCovariance  # type: ignore[assignment]
+
+
 @kernel
 def correction_share(p: Params) -> Lanes:
     return 1.0 - 1.0 / (p.gamma * p.gamma)
@@ -94,8 +111,8 @@ def correction_share(p: Params) -> Lanes:
 
 @kernel
 def reset(at: Trial, p: Params, s: State) -> None:
-    clear_triangle(s.P.stored, at.n)
-    add_to_diagonal(s.P.stored, at.n, p.p0)
+    s.P.clear(s.P.stored, at.n)
+    s.P.add_to_diagonal(s.P.stored, at.n, p.p0)
 
 
 @kernel
@@ -111,13 +128,23 @@ def filter_row(context: tuple[Trial, Params, State], slot: int, h: Vector, u: Ve
     """The formula, given `H` and `u = P H'`."""
     at, p, s = context
     c = correction_share(p)
-    q = long_dot(h, u, at.n)
+    q = s.P.dot(h, u, at.n)
     nu = s.errors[slot] - long_dot(h, s.moved, at.n)
     broken = q < LEAST_Q
     end_trial(at, broken, DIVERGED)
     gain = select(broken, 0.0, nu / (1.0 + q))
     root = select(broken, 0.0, sqrt(c / fma(c, q, 1.0)))
     correct(u, at.n, s.moved, gain, root)  # w += gain * u;  P -= root^2 * u u'
+
+
+@kernel
+def move_w0(at: Trial, s: State) -> None:
+    """The last tile's padding is left alone, since the lane's next trial would inherit a NaN."""
+    w, moved = in_tiles(at.w), in_tiles(s.moved)
+    for k in range(at.n // TILE):
+        w[k], moved[k] = w[k] + moved[k], 0.0
+    for k in range(at.n & -TILE, at.n):
+        at.w[k], s.moved[k] = at.w[k] + s.moved[k], 0.0
 
 
 @kernel
@@ -134,11 +161,9 @@ def learn(at: Trial, p: Params, s: State) -> None:
         is_urgent = output == outputs - 1 and (noisy or relinearises)
         submit_row(s.P, at.n, slot, waiting, is_urgent, filter_row, (at, p, s))
     if relinearises:
-        for k in range(at.n):
-            at.w[k] += s.moved[k]
-            s.moved[k] = 0.0
+        move_w0(at, s)
     if noisy:
-        add_to_diagonal(s.P.stored, at.n, p.process_noise)
+        s.P.add_to_diagonal(s.P.stored, at.n, p.process_noise)
 
 
 class WholeEpoch:
@@ -166,6 +191,7 @@ BY_PATTERN = Update(
     jacobian=True,
     heavy=True,
 )
+LARGE_BY_PATTERN = replace(BY_PATTERN, state=LargeState, has_octets=True)
 BY_EPOCH = Update(WholeEpoch, evaluate=evaluate_residuals, step=whole_epoch)
 
 
@@ -178,7 +204,9 @@ def plan(settings: Settings, shape: Shape) -> Update:
         are_few = rows <= max(n, min(GRAM_REACH * n, MOST_GRAM_ROWS))
         if settings["order"] == "given" and are_few and has_gram_form(shape):
             return in_form(BY_EPOCH, shape, is_gram=True)
-    return BY_PATTERN
+    # An octet of float32 would fill only half a register.
+    is_large = shape.n_weights > MOST_SMALL_WEIGHTS and shape.dtype == "float64"
+    return LARGE_BY_PATTERN if is_large and shape.numerics_version > 3 else BY_PATTERN
 
 
 H2 = Rule(

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from fastnn.array_types import Integers
 from fastnn.data import Dataset
-from fastnn.engine import NUMERICS_VERSION
 from fastnn.engine.batch import StateFields
 from fastnn.experiment import Experiment, SweepOptions
 from fastnn.experiment.batching import Conditions, stopping_of
@@ -20,7 +19,7 @@ from fastnn.experiment.starts import is_starts_file
 from fastnn.network import Network
 from fastnn.network.freezing import Masks
 from fastnn.rules.plugins import Plugin, parts_with, with_code
-from fastnn.version import __version__
+from fastnn.version import NUMERICS_VERSION, __version__
 
 StudySettings = dict[str, Any]
 """What fixes the results of a map or a tuning, as it is stored in JSON."""

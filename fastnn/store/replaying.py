@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from fastnn.array_types import Integers
 from fastnn.engine import Execution, Results, run_work
 from fastnn.engine.batch import Batch, Recording, StateFields, Work
-from fastnn.engine.results import COMPUTED_VERSIONS, NUMERICS_VERSION
 from fastnn.errors import FastnnError, InputError
 from fastnn.experiment import replay
 from fastnn.experiment.rule_specs import RuleGrid, with_defaults
@@ -22,6 +21,7 @@ from fastnn.store.header import Header
 from fastnn.store.layout import STATE, parts_of, runs
 from fastnn.store.stored import Stored, require_memory
 from fastnn.store.trajectories import StepReader, Trajectory
+from fastnn.version import COMPUTED_VERSIONS, NUMERICS_VERSION
 
 
 class Mismatch(FastnnError):

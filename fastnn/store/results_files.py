@@ -10,14 +10,13 @@ from typing import Any, TypeVar
 import h5py
 import numpy as np
 
-from fastnn.engine import NUMERICS_VERSION
 from fastnn.errors import InputError
 from fastnn.outputs import user_path
 from fastnn.store.files import DamagedFile
 from fastnn.store.hdf5_read import open_to_read
 from fastnn.store.netcdf import new_file, require_version, write_image
 from fastnn.store.workspace import require_no_study
-from fastnn.version import __version__
+from fastnn.version import NUMERICS_VERSION, __version__
 
 Result = TypeVar("Result")
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from fastnn.engine import Results
-from fastnn.engine.results import COMPUTED_VERSIONS
 from fastnn.errors import FastnnError, InputError
 from fastnn.experiment import Experiment
 from fastnn.experiment.running import Runner, remaining
@@ -34,6 +33,7 @@ from fastnn.store.workspace import (
 )
 from fastnn.store.writer import Writer, begin
 from fastnn.system import system
+from fastnn.version import COMPUTED_VERSIONS
 
 
 def save(

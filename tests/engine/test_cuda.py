@@ -27,11 +27,15 @@ SINGLE = ("adam:mode=online", "adam:batch=3:schedule=cosine")
 
 
 @pytest.mark.parametrize(
-    ("rule", "dtype"),
-    [*((name, "float64") for name in (*RULES, "bp:eta1=1")), *((s, "float32") for s in SINGLE)],
+    ("rule", "dtype", "hidden"),
+    [
+        *((name, "float64", None) for name in (*RULES, "bp:eta1=1")),
+        *((spec, "float32", None) for spec in SINGLE),
+        ("ekf", "float64", 50),
+    ],
 )
-def test_rule_compiles_to_ptx_with_nothing_fused_unasked(rule, dtype):
-    (batch,) = experiment("xor", rule=rule, dtype=dtype).batches
+def test_rule_compiles_to_ptx_with_nothing_fused_unasked(rule, dtype, hidden):
+    (batch,) = experiment("xor", rule=rule, dtype=dtype, hidden=hidden).batches
     body = trial_loop(batch.update, batch.rule.params)[0]
     layout = setup.layout(batch, Format(dtype, 1, 32))
     code = ptx(body, layout, layout.static_table(setup.shared_fields(batch)), rule == "bp")

@@ -45,6 +45,11 @@ def test_mini_batches_on_a_schedule(order):
     assert_same((X[:9], np.c_[Y[:9], X[:9]]), width=2, trials=2, rule=rule)
 
 
+@pytest.mark.parametrize("width", [1, 2])
+def test_a_large_filter(width):
+    assert_same((X[:5], Y[:5]), width=width, rule="ekf", hidden=25, max_epochs=1)
+
+
 def test_lanes_that_are_masked_and_refilled():
     assert_same((X[:3], Y[:3]), width=2, rule=("cg", "lm"), trials=3, goal="sse=0.02")
 

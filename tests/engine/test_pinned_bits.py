@@ -1,4 +1,6 @@
-"""Stored sweeps replay only while these bits hold. Release 0.2.0 gave all that it could run."""
+"""Stored sweeps replay only while these bits hold. Release 0.2.0 gave all that it could run,
+except those of the large filters.
+"""
 
 import hashlib
 import os
@@ -64,6 +66,8 @@ CASES = {
         {"rule": "bp", "hidden": "2x2x2x2", "activation": "softplus/erf/gelu/silu"}
         | {"output_activation": "sine", "shortcuts": True, "freeze": "layer2"},
     ),
+    "large filters": (TABLE, {"rule": ("ekf", "hinf:order=shuffled"), "hidden": 36}),
+    "larger filters": (TABLE, {"rule": ("ekf", "hinf:order=shuffled"), "hidden": 73}),
     "losses": (
         "xor",
         {
@@ -92,6 +96,8 @@ PINS = {
     "nguyen-widrow": "3adea43f6ac7375e",
     "softmax lm": "73c3f6417bb27cb7",
     "saved derivatives": "22d2178a5543bd4b",
+    "large filters": "85f1c1ddf785880a",
+    "larger filters": "44ac38808a6c8006",
     "losses": "7f8436d344c2ed2e",
 }
 
@@ -109,11 +115,12 @@ def test_results_keep_their_bits(case):
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names an x86 processor")
-def test_an_avx2_build_gives_the_same_bits():
-    script = f"from {__name__} import fingerprint; print(fingerprint('choices'))"
+@pytest.mark.parametrize("case", ["choices", "larger filters"])
+def test_an_avx2_build_gives_the_same_bits(case):
+    script = f"from {__name__} import fingerprint; print(fingerprint({case!r}))"
     environment = os.environ | {
         "NUMBA_CPU_NAME": "haswell",
         "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma",
     }
     found = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
-    assert found.strip() == PINS["choices"]
+    assert found.strip() == PINS[case]

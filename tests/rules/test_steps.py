@@ -65,6 +65,10 @@ METHODS = {
     "two layers": (201, Net((6, 5, 3, 1), "tanh", "linear")),
     "two bands": (37, Net((5, 7, 1), "logistic", "linear")),
     "more rows": (45, Net((4, 4, 1), "tanh", "linear")),
+    # 177, 184 and 365 weights: octets part full, all full, and bands taken in both directions.
+    "large": (11, Net((6, 22, 1), "tanh", "linear")),
+    "large and deep": (5, Net((3, 8, 12, 2, 6), "logistic", "linear")),
+    "larger": (7, Net((8, 30, 3, 1), "tanh", "linear")),
     "too long to save": (33_000, Net((4, 4, 1), "tanh", "linear")),
 }
 PAIRS, LINE = "s.linear.chunk.first_layer.n_weights", "s.line.is_saved"
@@ -102,6 +106,12 @@ def test_first_epochs_match_the_reference(spec, case):
 def test_each_method_matches_the_reference(spec, case, field, is_set):
     layout = setup.layout(check_first_epochs(spec, case), Format("float64", 1, 1))
     assert bool(layout.table({})[leaves(layout.struct)[field].entry]) == is_set
+
+
+@pytest.mark.parametrize("case", ["large", "large and deep", "larger"])
+@pytest.mark.parametrize("spec", ["ekf:p0=1", "hinf:order=shuffled", "h2:covariance=keep"])
+def test_a_large_filter_matches_the_reference(spec, case):
+    assert check_first_epochs(spec, case).update.has_octets
 
 
 def check_first_epochs(spec, case):

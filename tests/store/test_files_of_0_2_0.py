@@ -42,6 +42,14 @@ def test_it_opens_whole_and_every_configuration_replays(name):
         np.testing.assert_array_equal(again.validation_loss, stored.validation_loss)
 
 
+def test_a_large_filter_replays_with_its_old_order_of_sums():
+    sweep = fastnn.open(old("large_filter"))
+    again = sweep.trajectory(0, 1, weights=True).weights[-1]
+    assert again.tobytes() == sweep.final_weights(0)[1].tobytes()
+    new = fastnn.sweep("xor", hidden=45, rule="ekf", trials=2, max_epochs=6, goal="none", seed=1)
+    assert 0 < np.abs(new.final_weights(0)[1] - again).max() < 1e-9
+
+
 def test_a_built_in_rule_replays_without_the_files_plug_in():
     sweep = fastnn.open(old("sweep"))
     assert sweep.trajectory(0, 4).epoch[-1] == sweep.values("epochs", 0)[4]

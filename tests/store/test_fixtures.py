@@ -5,8 +5,8 @@ import json
 import pytest
 
 import fastnn
-from fastnn.engine.results import COMPUTED_VERSIONS
 from fastnn.errors import FastnnError
+from fastnn.version import COMPUTED_VERSIONS
 from scripts.make_fixtures import FOLDER, read_out
 
 FIRST_RELEASE = ["v1_sweep", "v1_fit"]

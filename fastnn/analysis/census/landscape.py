@@ -20,6 +20,7 @@ from fastnn.network.stacks import pass_fields, run_stack
 from fastnn.network.tables import Shared, prefixed, rows_fields
 from fastnn.rules import holding, resting
 from fastnn.rules.definition import Rule
+from fastnn.version import NUMERICS_VERSION
 
 Columns = dict[str, NDArray[Any]]
 
@@ -51,7 +52,7 @@ class Landscape:
 
     @cached_property
     def shape(self) -> Shape:
-        return self.patterns.shape(self.network, "float64")
+        return self.patterns.shape(self.network, "float64", NUMERICS_VERSION)
 
     @cached_property
     def objective(self) -> Objective:

@@ -20,8 +20,11 @@ def shuffle(builder: Builder, vector: Value, picks: list[int]) -> Value:
     return builder.shuffle_vector(vector, vector, ir.VectorType(I32, len(picks))(picks))
 
 
-def part(builder: Builder, tile: Value, lanes: LanesType, pattern: int) -> Value:
-    return shuffle(builder, tile, [pattern * lanes.width + i for i in range(lanes.width)])
+def parts(builder: Builder, tile: Value, part: LanesType) -> list[Value]:
+    """A tile, cut into values of the type `part`."""
+    size = part.llvm.count
+    starts = range(0, tile.type.count, size)
+    return [shuffle(builder, tile, list(range(start, start + size))) for start in starts]
 
 
 def convert(builder: Builder, value: Value, source: Any, target: LanesType) -> Value:
@@ -193,8 +196,7 @@ def _fill(like: Any, value: Any) -> Any:
 def _fold(total: LanesType, tile: LanesType, factor: Any) -> Any:
     def emit(builder: Builder, result: Value, a: Value, b: Value) -> Value:
         b = convert(builder, b, factor, tile)
-        for pattern in range(tile.tile):
-            pair = (part(builder, value, tile, pattern) for value in (a, b))
+        for pair in zip(parts(builder, a, total), parts(builder, b, total), strict=True):
             result = rounded(builder, total, "fma", *pair, result)
         return result
 
@@ -204,8 +206,7 @@ def _fold(total: LanesType, tile: LanesType, factor: Any) -> Any:
 @define(primitives.fold_max)
 def _fold_max(largest: LanesType, tile: LanesType) -> Any:
     def emit(builder: Builder, result: Value, values: Value) -> Value:
-        for pattern in range(tile.tile):
-            value = part(builder, values, tile, pattern)
+        for value in parts(builder, values, largest):
             result = builder.select(builder.fcmp_ordered(">", value, result), value, result)
         return result
 

@@ -10,7 +10,8 @@ import numba
 from fastnn.errors import FastnnError, InputError
 from fastnn.lanes import processors
 from fastnn.lanes.fingerprint import is_library
-from fastnn.lanes.llvm import solo as solo  # defines its operations
+from fastnn.lanes.llvm import octets as octets  # defines its operations
+from fastnn.lanes.llvm import solo as solo
 from fastnn.lanes.llvm import team as team
 from fastnn.lanes.llvm.assembly import assembled
 from fastnn.lanes.llvm.collecting import collect_ir

@@ -23,7 +23,7 @@ from fastnn.lanes.llvm.types import (
     define,
     pack,
 )
-from fastnn.lanes.structs import ARRAYS, NUMBERS, Field, Format, carried, fields
+from fastnn.lanes.structs import ARRAYS, NUMBERS, Field, Format, carried, fields, method_of
 
 MEMORY, TABLE, STATIC, LANE, MASK = range(5)
 
@@ -50,7 +50,7 @@ def _storage(field: Field, form: Format) -> Any:
 def _field_type(struct: StructType, name: str) -> Any:
     field = fields(struct.struct).get(name)
     if field is None:
-        return None
+        return type_of_constant(method) if (method := method_of(struct.struct, name)) else None
     if field.is_compiled_in:
         return type_of_constant(field.compiled_in(name, struct.form))
     storage = _storage(field, struct.form)
@@ -96,11 +96,11 @@ def _locate(builder: Builder, struct: StructType, value: Value, field: Field) ->
 
 
 def _get_field(builder: Builder, struct: StructType, value: Value, name: str) -> Value:
+    if isinstance(_field_type(struct, name), types.Function):
+        return I8.as_pointer()(None)  # a function is known by its type alone
     field = fields(struct.struct)[name]
     if field.is_compiled_in:
-        constant = field.compiled_in(name, struct.form)
-        # A function is known by its type alone.
-        return I8.as_pointer()(None) if callable(constant) else I1(constant)
+        return I1(field.compiled_in(name, struct.form))
     found = _locate(builder, struct, value, field)
     if field.kind in NUMBERS:
         return load(builder, _storage(field, struct.form), found, I64(0))

@@ -9,7 +9,7 @@ from llvmlite.ir import Value
 from numba import types
 
 from fastnn.lanes import primitives, processors, values
-from fastnn.lanes.llvm.arithmetic import call, convert, fits, part, shuffle
+from fastnn.lanes.llvm.arithmetic import call, convert, fits, parts, shuffle
 from fastnn.lanes.llvm.types import (
     I8,
     I32,
@@ -46,20 +46,20 @@ def load(builder: Builder, vector: VectorType, value: Value, index: Value) -> Va
     if vector.stride == 0:
         first = builder.gep(builder.extract_value(value, 0), [builder.mul(index, I64(lanes.tile))])
         scalars = [builder.load(builder.gep(first, [I64(t)])) for t in range(lanes.tile)]
-        parts = [convert(builder, scalar, None, lanes.pattern) for scalar in scalars]
+        pieces = [convert(builder, scalar, None, lanes.pattern) for scalar in scalars]
     else:
         pointers = _pieces(builder, vector, value, index)
-        parts = [builder.load(pointer, align=lanes.item_size) for pointer in pointers]
-    return joined(builder, parts)
+        pieces = [builder.load(pointer, align=lanes.item_size) for pointer in pointers]
+    return joined(builder, pieces)
 
 
-def joined(builder: Builder, parts: list[Value]) -> Value:
-    while len(parts) > 1:
-        both = list(range(2 * parts[0].type.count))
+def joined(builder: Builder, pieces: list[Value]) -> Value:
+    while len(pieces) > 1:
+        both = list(range(2 * pieces[0].type.count))
         picks = ir.VectorType(I32, len(both))(both)
-        pairs = zip(parts[::2], parts[1::2], strict=True)
-        parts = [builder.shuffle_vector(a, b, picks) for a, b in pairs]
-    return parts[0]
+        pairs = zip(pieces[::2], pieces[1::2], strict=True)
+        pieces = [builder.shuffle_vector(a, b, picks) for a, b in pairs]
+    return pieces[0]
 
 
 def store(builder: Builder, vector: VectorType, value: Value, index: Value, item: Value) -> None:
@@ -98,15 +98,14 @@ def _stack(vector: VectorType, index: Any, stride: Any) -> Any:
         places = [builder.add(start, builder.mul(step, I64(t))) for t in range(values.TILE)]
         return joined(builder, [load(builder, vector, value, at) for at in places])
 
-    return LanesType(vector.lanes.element, vector.lanes.width, values.TILE), emit
+    return vector.lanes.tiled(values.TILE * vector.lanes.tile), emit
 
 
 @define(primitives.unstack)
 def _unstack(out: VectorType, index: Any, stride: Any, tile: LanesType) -> Any:
     def emit(builder: Builder, value: Value, start: Value, step: Value, item: Value) -> None:
-        for t in range(tile.tile):
-            at = builder.add(start, builder.mul(step, I64(t)))
-            store(builder, out, value, at, part(builder, item, tile, t))
+        for t, part in enumerate(parts(builder, item, out.lanes)):
+            store(builder, out, value, builder.add(start, builder.mul(step, I64(t))), part)
 
     return types.none, emit
 
@@ -168,6 +167,11 @@ def _with_padding(vector: VectorType) -> Any:
 @define(primitives.untiled)
 def _untiled(vector: VectorType) -> Any:
     return VectorType(vector.lanes.pattern, vector.stride), lambda builder, value: value
+
+
+@define(primitives.in_tiles)
+def _in_tiles(vector: VectorType) -> Any:
+    return VectorType(vector.lanes.tiled(values.TILE), vector.stride), lambda builder, value: value
 
 
 @define(primitives.in_registers)

@@ -8,7 +8,7 @@ from llvmlite.ir import Value
 from numba import types
 
 from fastnn.lanes import solo
-from fastnn.lanes.llvm.arithmetic import convert, part
+from fastnn.lanes.llvm.arithmetic import convert, parts
 from fastnn.lanes.llvm.memory import joined, store
 from fastnn.lanes.llvm.types import I32, I64, LanesType, VectorType, define, pack
 from fastnn.lanes.solo import ACROSS
@@ -43,10 +43,10 @@ _define_view(solo.spread_over_panel, TILE, 0)
 @define(solo.unstack_first)
 def _unstack_first(out: VectorType, index: Any, tile: LanesType, count: Any) -> Any:
     def emit(builder: Builder, vector: Value, start: Value, item: Value, wanted: Value) -> None:
-        for t in range(tile.tile):
+        for t, part in enumerate(parts(builder, item, tile.pattern)):
             with builder.if_then(builder.icmp_signed("<", I64(t), wanted), likely=True):
                 at = builder.add(start, I64(t * tile.width))
-                store(builder, out, vector, at, part(builder, item, tile, t))
+                store(builder, out, vector, at, part)
 
     return types.none, emit
 
@@ -78,7 +78,7 @@ def _define_shuffle(function: Any, stage: Any) -> None:
     @define(function)
     def _shuffle(tile: LanesType) -> Any:
         def emit(builder: Builder, value: Value) -> Value:
-            rows = [part(builder, value, tile, t) for t in range(TILE)]
+            rows = parts(builder, value, tile.pattern)
             return joined(builder, stage(builder, stage(builder, rows)))
 
         return tile, emit

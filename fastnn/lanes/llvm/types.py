@@ -27,9 +27,12 @@ class LanesType(types.Type):
     def of(self, element: str) -> "LanesType":
         return LanesType(element, self.width, self.tile)
 
+    def tiled(self, tile: int) -> "LanesType":
+        return LanesType(self.element, self.width, tile)
+
     @property
     def pattern(self) -> "LanesType":
-        return LanesType(self.element, self.width)
+        return self.tiled(1)
 
 
 class VectorType(types.Type):

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastnn.api import checked_settings, output_of
 from fastnn.data import DataOptions, Samples, Task, read_samples
-from fastnn.engine import NUMERICS_VERSION, Execution
+from fastnn.engine import Execution
 from fastnn.experiment.options import (
     DATA_SETTINGS,
     EXECUTION_SETTINGS,
@@ -21,6 +21,7 @@ from fastnn.fitting.compaction import margin_of
 from fastnn.fitting.options import FitOptions
 from fastnn.fitting.source import Source
 from fastnn.store.header import StudySettings
+from fastnn.version import NUMERICS_VERSION
 
 _FOR_SWEEPS = ("split", "validation", "test", "scale_inputs", "scale_targets")
 _FITTING = settings_of(FitOptions)
