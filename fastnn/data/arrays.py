@@ -59,7 +59,8 @@ def table_from_data(name: str, data: Any, prefix: str = "x") -> Table:
         categorical=frozenset(
             label
             for label, column in columns.items()
-            if str(getattr(column, "dtype", "")) == "category"
+            if not isinstance(column, np.ndarray)
+            and str(getattr(column, "dtype", "")) == "category"
         ),
         value_types=types,
     )

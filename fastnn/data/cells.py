@@ -36,6 +36,8 @@ class Cells:
 
     def having(self, test: Callable[[str], bool]) -> RowMask:
         """The rows whose text passes `test`."""
+        if not self.texts:
+            return np.zeros(len(self.codes), bool)
         return np.array([*map(test, self.texts), False])[self.codes]
 
     def only(self, rows: RowMask) -> "Cells":

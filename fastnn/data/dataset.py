@@ -34,7 +34,9 @@ class Scaling:
     scale: Floats
 
     def apply(self, raw: Floats) -> Floats:
-        return (raw - self.offset) / self.scale
+        scaled = raw - self.offset
+        scaled /= self.scale
+        return scaled
 
     def undo(self, scaled: Floats) -> Floats:
         return scaled * self.scale + self.offset

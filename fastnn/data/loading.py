@@ -65,7 +65,7 @@ def load(
     if balanced:
         weights = balanced_weights(weights, patterns.y, patterns.task, patterns.targets[0])
     part, fold_parts, notes = _split(patterns, options, builtin, precedent.dealt, folds)
-    training = part == Part.TRAIN
+    training = part == Part.TRAIN if part.any() else slice(None)  # a slice copies nothing
     input_kind = options.scale_inputs or (
         _BUILTIN_INPUT_SCALING.get(patterns.name, "none") if builtin else "standard"
     )
@@ -155,8 +155,9 @@ def _require_every_class(patterns: Patterns, training: np.ndarray) -> None:
 
 def _scaled(raw: Floats, scaling: Scaling, columns: tuple[Column, ...]) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
-        scaled = scaling.apply(raw)
-    for unit in np.flatnonzero(~np.isfinite(scaled).all(axis=0)):
+        scaled = raw if scaling.kind == "none" else scaling.apply(raw)
+    if not (is_finite := np.isfinite(scaled)).all():
+        unit = is_finite.all(axis=0).argmin()
         raise InputError(
             f"column {_unit_names(columns)[unit]!r} spans more than float64 can scale (up to "
             f"{np.abs(raw[:, unit]).max():g}); correct its largest values"

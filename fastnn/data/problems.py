@@ -1,6 +1,8 @@
 """The built-in problems."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
 from importlib.resources import files
 
 import numpy as np
@@ -28,7 +30,8 @@ def _encoder(units: int) -> Patterns:
     return _patterns(f"encoder:{units}", np.eye(units), np.eye(units))
 
 
-def _iris() -> Patterns:
+@cache
+def _iris_as_read() -> Patterns:
     text = files(__package__).joinpath("iris.csv").read_text(encoding="utf-8")
     header, *rows = (line.split(",") for line in text.splitlines() if not line.startswith("#"))
     cells = np.array(rows)
@@ -41,6 +44,11 @@ def _iris() -> Patterns:
         tuple(map(Column, header[:-1])),
         (Column(header[-1], tuple(species.tolist())),),
     )
+
+
+def _iris() -> Patterns:
+    iris = _iris_as_read()
+    return replace(iris, x=iris.x.copy(), y=iris.y.copy())
 
 
 def _spirals() -> Patterns:

@@ -29,6 +29,8 @@ def refuse_running_numbers(
 ) -> None:
     """`amounts` are the inputs that are not categories. `targets` hold amounts or class indices."""
     for name, cells in amounts.items():
+        if len(cells) and float(cells[0]) % 1 > 0:  # most columns are settled at a glance
+            continue
         present = ~np.isnan(cells)
         values = cells[present]
         if 2 * len(values) <= len(cells) or not is_whole(values):

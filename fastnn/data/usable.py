@@ -26,6 +26,8 @@ def usable_rows(
         if name in may_have_gaps:
             faults &= ~gaps_in(column, roles)
         faults &= wanted
+        if not faults.any():
+            continue
         if faults.all():
             fixes = ["fill it in"]
             if column.texts:
@@ -37,7 +39,7 @@ def usable_rows(
             raise InputError(
                 f"{column.fault(0)}, and no row has a usable one; {', or '.join(fixes)}"
             )
-        if faults.any() and (first is None or faults.argmax() < first[0]):
+        if first is None or faults.argmax() < first[0]:
             first = int(faults.argmax()), name
         unusable |= faults
     if first is not None and not drop_missing:

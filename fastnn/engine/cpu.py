@@ -16,10 +16,22 @@ from fastnn.engine.teams import Teams
 from fastnn.engine.threads import Call, Threads, timed
 from fastnn.lanes import machine
 from fastnn.lanes.interpreter import interpreted
+from fastnn.lanes.solo import ACROSS
 from fastnn.lanes.structs import Format, StructLayout
 from fastnn.network.tables import Shared
 
 PARCEL_BYTES = 2 << 20
+MOMENT_COST, LEAST_TURN_COST = 10**9, 1000
+"""In multiply-adds."""
+
+
+def _turns_in_a_moment(job: Runnable) -> int:
+    """How many of a new job's the caller's thread can run, and still hear Ctrl-C promptly."""
+    batch, form = job.work.batch, job.layout.form
+    shape, lanes = batch.shape, 1 if form.is_solo else max(form.width, ACROSS)
+    matrix = batch.rule.has_matrix * shape.n_weights**2 * (shape.n_rows + shape.n_weights)
+    turn = lanes * (4 * shape.pass_cost + matrix + LEAST_TURN_COST)
+    return 0 if job.seconds or batch.rule.plugin_digest else MOMENT_COST // turn
 
 
 class Cpu(Device):
@@ -59,11 +71,16 @@ class Cpu(Device):
 
     def start(self, jobs: Sequence[Runnable]) -> None:
         """Begin a round. Frames wait in order for a free thread."""
-        for job in (job for job in jobs if job.seconds):  # a job of one round is left as it is
+        for job in (job for job in jobs if job.seconds > ROUND_SECONDS / 2):
             sizer = self._sizers[job] = self._sizers.get(job) or Sizer(job)
             sizer.before_round(job)
         calls = self._calls(jobs)
         self._deadline = time.monotonic() + ROUND_SECONDS
+        if len(calls) == 1 and (turns := _turns_in_a_moment(self._callers[0])):
+            # Starting a thread would take longer than many a whole job.
+            alone = self._callers.pop()
+            alone.limit_turns(turns)
+            alone.seconds += timed(calls.pop())
         self._threads.start(calls)
 
     def _calls(self, jobs: Sequence[Runnable]) -> list[Call]:

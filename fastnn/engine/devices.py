@@ -45,6 +45,9 @@ class Runnable(Protocol):
     def work_left_over_done(self) -> float: ...
     def sized_kernel(self) -> Wanted: ...
     def frames_with_work(self) -> list[int]: ...
+    def limit_turns(self, budget: int) -> None:
+        """For the coming round."""
+
     def ran_dry(self) -> bool:
         """Whether the last round used up the parcels, with trials still to queue."""
 

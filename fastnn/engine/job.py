@@ -56,7 +56,7 @@ class Job:
         self._wanted, self._shared = setup.wanted_kernel(batch, form), shared
         self.kernel = device.load(*self._wanted[:3], shared)
         self._arrays = {k: device.share(v) for k, v in shared.items() if isinstance(v, np.ndarray)}
-        values = {k: self._arrays[k].address if k in self._arrays else v for k, v in shared.items()}
+        values = shared | {name: array.address for name, array in self._arrays.items()}
         # Frames differ only in their logs, which a device that is not local does not keep.
         self._frame_logs = list(self._logs[: self.n_frames if device.is_local else 1])
         self.tables: list[Array] = [
@@ -120,7 +120,10 @@ class Job:
         share = min(per_lane, (len(self.work) - claimed) // self._n_lanes) // 16
         control[lane.CLAIM] = min(max(share, 1), self.device.max_claim)
         control[lane.MORE] = has_room()
-        control[lane.BUDGET] = self.device.budget
+        self.limit_turns(self.device.budget)
+
+    def limit_turns(self, budget: int) -> None:
+        self._control.host[lane.BUDGET] = budget
         self._control.upload()
 
     def collect(self, impatient: bool, is_first: bool) -> list[Callable[[], Results]]:
@@ -176,7 +179,7 @@ class Job:
         member, weights = parcel.member[cut], parcel.read("weights", cut)
         if batch.is_scored:
             values |= scores(batch, weights, batch.numbers["slope"][member])
-        passes = sum(values[name] for name in PASS_NAMES)
+        passes = np.add.reduce([values[name] for name in PASS_NAMES])
         return Results(
             config=batch.configs[member],
             trial=parcel.trial[cut],
@@ -184,6 +187,6 @@ class Job:
             weights=weights,
             steps=values["steps"],
             history=history,
-            seconds=passes * (seconds_each / np.mean(passes)),
+            seconds=passes * (seconds_each / (passes.sum() / len(passes))),
             occupancy=occupancy,
         )

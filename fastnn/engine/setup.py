@@ -12,7 +12,7 @@ from fastnn.engine.loop import trial_loop
 from fastnn.engine.state import state_places
 from fastnn.lanes import TILE
 from fastnn.lanes.machine import Wanted
-from fastnn.lanes.structs import Format, StructLayout, carried, fields
+from fastnn.lanes.structs import Format, StructLayout, carried, fields, layout_of
 from fastnn.network import Shape
 from fastnn.network.initial import NGUYEN_WIDROW, span_fields
 from fastnn.network.tables import Shared, net_fields, prefixed
@@ -52,11 +52,8 @@ def loop_shape(batch: Batch) -> LoopShape:
     )
 
 
-_layout = lru_cache(StructLayout)
-
-
 def layout(batch: Batch, form: Format) -> StructLayout:
-    return _layout(trial_loop(batch.update, batch.rule.params)[1], loop_shape(batch), form)
+    return layout_of(trial_loop(batch.update, batch.rule.params)[1], loop_shape(batch), form)
 
 
 def lane_bytes(batch: Batch) -> int:

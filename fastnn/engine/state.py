@@ -42,6 +42,8 @@ def state_named(batches: Sequence[Batch], names: Sequence[str]) -> StateFields:
 
 def state_places(batch: Batch) -> Integers:
     """Where each recorded number lies among those that the state carries, or `ABSENT`."""
+    if not batch.recording.state:
+        return np.zeros(0, np.int64)
     firsts, end = {}, 0
     for name, field in carried(batch.update.state).items():
         firsts[name], end = end, end + field.length(batch.planned_shape)

@@ -75,7 +75,8 @@ class Threads:
             _load_launcher()
 
     def wait(self, seconds: float) -> None:
-        wait(self._running, seconds)
+        if self._running:
+            wait(self._running, seconds)
 
     def seconds(self) -> list[float]:
         """Wait for the calls to return, and give the processor time of each."""

@@ -84,7 +84,7 @@ class Conditions:
 
     def batches(self, table: Configurations, rules: Mapping[str, Rule]) -> list[Batch]:
         """All that share a kernel and a fold make one batch, so that its lanes never drain."""
-        alike: dict[Any, tuple[Configuration, list[Integers]]] = {}
+        alike: dict[Any, tuple[Configuration, Update, list[Integers]]] = {}
         network = table.network + (0 if table.fold is None else table.fold * len(table.networks))
         # A batch holds one set of the user's own starts, and any number of other initialisers.
         own = np.maximum(table.initialiser - GIVEN, 0) if len(self.starts) > 1 else 0
@@ -95,30 +95,38 @@ class Conditions:
             values = {key: table.params[key][rows] for key in named}
             for variant in variants(rules[name], values, len(rows)):
                 first = table.row(rows[variant[0]], rules[name])
-                kernel = first.network, name, self._update(first), _sharing(first)
-                alike.setdefault((first.fold, _starts_number(first), kernel), (first, []))[
-                    1
-                ].append(rows[variant])
+                update = self._update(first)
+                key = (
+                    first.fold,
+                    _starts_number(first),
+                    first.network,
+                    name,
+                    update,
+                    _sharing(first),
+                )
+                alike.setdefault(key, (first, update, []))[-1].append(rows[variant])
         batches = []
-        for first, pieces in alike.values():
+        for first, update, pieces in alike.values():
             configs = np.sort(np.concatenate(pieces))
             columns = _numbers(table, first.rule)
             numbers = {name: values[configs].astype(np.float64) for name, values in columns.items()}
-            batches.append(self._batch(first, configs, numbers))
+            batches.append(self._batch(first, update, configs, numbers))
         return batches
 
     def batch(self, configuration: Configuration, config: int = 0) -> Batch:
         """A batch of one configuration, whose number is `config`."""
         own = _numbers(configuration, configuration.rule)
         numbers = {name: np.array([value], np.float64) for name, value in own.items()}
-        return self._batch(configuration, np.array([config]), numbers)
+        return self._batch(configuration, self._update(configuration), np.array([config]), numbers)
 
     def _update(self, configuration: Configuration) -> Update:
         numbers = {name: [value] for name, value in configuration.params.items()}
         shape = self.shape(configuration)
         return configuration.rule.update(_choices(configuration), numbers, shape)
 
-    def _batch(self, first: Configuration, configs: Integers, numbers: dict[str, Floats]) -> Batch:
+    def _batch(
+        self, first: Configuration, update: Update, configs: Integers, numbers: dict[str, Floats]
+    ) -> Batch:
         patience = first.rule.patience if self.patience is None else self.patience
         shared: dict[str, Any] = vars(self) | {"patience": patience}
         shared["patterns"] = self.splits[first.fold]
@@ -127,7 +135,7 @@ class Conditions:
         del shared["later_folds"]
         batch = Batch(
             rule=first.rule,
-            update=self._update(first),
+            update=update,
             choices=_choices(first),
             network=first.network,
             configs=configs,
@@ -139,7 +147,9 @@ class Conditions:
 
 
 def _parts(data: Dataset) -> Parts:
-    parts = {part.name.lower(): data.rows(part) for part in Part if data.count(part)}
+    parts = {"train": (data.x, data.y)}
+    if data.count(Part.TRAIN) < len(data.x):
+        parts = {part.name.lower(): data.rows(part) for part in Part if data.count(part)}
     weights = {name: data.row_weights(Part[name.upper()]) for name in parts}
     weighted = {name: each for name, each in weights.items() if each is not None}
     return Parts(parts, data.task == "classification", row_weights=weighted)
@@ -168,8 +178,9 @@ def _numbers(source: Configuration | Configurations, rule: Rule) -> dict[str, An
 
 
 def _require_fit(batch: Batch) -> None:
+    numbers = batch.numbers | {"goal": np.array([batch.stopping.goal])}
     with np.errstate(over="ignore"):
-        for name, values in (batch.numbers | {"goal": np.array([batch.stopping.goal])}).items():
+        for name, values in numbers.items() if batch.dtype != "float64" else ():
             held = values.astype(batch.dtype)
             lost = values[((held == 0) | np.isinf(held)) & (held != values)]
             if len(lost):

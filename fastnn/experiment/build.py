@@ -67,19 +67,19 @@ def build(
 ) -> Experiment:
     """`supplied` may be just the initial weights. `rules` stand in for those in `options`."""
     if supplied is not None and not isinstance(supplied, Supplied):
-        options = replace(options, init=("given",))
+        options = options.changed(init=("given",))
         supplied = Supplied({"given": checked_starts(supplied, options.trials)})
     asked_trials, rules, supplied = options.trials, rules or _rules(options), supplied or Supplied()
     options, networks = _with_networks(dataset, options, rules)
     rules = rules or [RuleGrid(RULES[defaults.rule_for(networks)], {})]
     if not options.rule:
-        options = replace(options, rule=tuple(grid.rule.name for grid in rules))
+        options = options.changed(rule=tuple(grid.rule.name for grid in rules))
     starts = _starts(options.init, supplied.starts, asked_trials)
     masks = _masks(networks, supplied.masks, asked_trials)
     if count := rows_available(starts, masks, networks, asked_trials):
-        options = replace(options, trials=asked_trials or count)
+        options = options.changed(trials=asked_trials or count)
     if starts and len(options.init) == 1:
-        options = replace(options, init=("given",))
+        options = options.changed(init=("given",))
     names = tuple(start_names(options.init))
     grid = Grid(networks, _slopes(options.slope), initialisers(options.init), rules, names)
     conditions = Conditions.of(dataset, options, tuple(starts.values()), masks, NUMERICS_VERSION)
@@ -108,15 +108,14 @@ def _with_networks(
         spec: options.output_activation or loss.output or usual for spec, loss in losses.items()
     } or {"": usual}
     if options.goal is None and filled.goal != "none" and "hinge" in losses:
-        filled = replace(filled, goal=defaults.HINGE_GOAL)
+        filled = filled.changed(goal=defaults.HINGE_GOAL)
     networks = networks_of(dataset, filled, outputs, plugins)
     first, *others = set(outputs.values())
 
     def listed(name: str) -> str:
         return ",".join(dict.fromkeys(getattr(network, name) or "none" for network in networks))
 
-    return replace(
-        filled,
+    return filled.changed(
         activation=listed("activation"),
         output_activation=None if others else first,
         loss=",".join(losses) or None,
@@ -125,7 +124,8 @@ def _with_networks(
 
 
 def _check_warm_up(experiment: Experiment) -> None:
-    longest = np.nanmax(experiment.configurations.params.get("warmup", [0]))
+    params = experiment.configurations.params
+    longest = np.nanmax(params["warmup"]) if "warmup" in params else 0
     if 0 < (limit := experiment.stopping.max_epochs) < longest:
         raise InputError(
             f"warmup={longest:g} counts epochs, not updates, and would outlast --max-epochs {limit}"

@@ -207,6 +207,8 @@ class Configurations:
     @cached_property
     def _varied(self) -> Columns:
         """The texts of the settings, other than the rule's, that differ between configurations."""
+        if len(self) == 1:
+            return {}
         found = {
             **{
                 name: np.array(list(map(text_of, self.networks)), object)[self.network]
@@ -255,7 +257,7 @@ class Grid:
             initialiser=kinds[init],
             init_scale=np.concatenate([scales.values() for _, scales in self.inits])[init],
             params={
-                name: np.stack([params[name] for params in by_network])[network, point]
+                name: np.array([params[name] for params in by_network])[network, point]
                 for name in by_network[0]
             },
             start_names=self.start_names,
@@ -264,6 +266,8 @@ class Grid:
 
 def groups(keys: Integers) -> list[Integers]:
     """The positions of each distinct key, lowest key first."""
+    if len(keys) == 1:  # the usual sweep, whose fixed cost would otherwise be a tenth higher
+        return [np.zeros(1, np.intp)]
     order = np.argsort(keys, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 

@@ -1,7 +1,6 @@
 """The settings that a problem gets when the user names none."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -83,7 +82,7 @@ def with_defaults(dataset: Dataset, options: SweepOptions, least_squares: bool) 
     """`least_squares` says that a rule or a loss was named which does not suit a softmax."""
     defaults = _builtin(dataset) if dataset.builtin else _table(dataset, least_squares)
     given = vars(options) | {"init": options.init or None}
-    return replace(options, **{name: v for name, v in defaults.items() if given[name] is None})
+    return options.changed(**{name: v for name, v in defaults.items() if given[name] is None})
 
 
 def rule_for(networks: list[Network]) -> str:

@@ -31,7 +31,7 @@ def texts(values: Any, write: Callable[[float], str] = number_text) -> Any:
     """Numbers or words as an array of text, or as one string if they are all the same."""
     values = np.asarray(values, object if isinstance(values, str) else None).ravel()
     are_words = values.dtype == object
-    if (values == values[0]).all():
+    if len(values) == 1 or (values == values[0]).all():
         return values[0] if are_words else write(values[0].item())
     if are_words:
         return values

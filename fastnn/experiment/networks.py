@@ -97,7 +97,7 @@ def _require_room(count: int) -> None:
 
 def _check_targets(dataset: Dataset, network: Network) -> None:
     low, high = network.activations[-1].reach
-    targets = dataset.rows(Part.TRAIN)[1]
+    targets = dataset.y[dataset.part == Part.TRAIN]
     if targets.min() < low or targets.max() > high:
         raise InputError(
             f"a {network.output_activation} output cannot reach targets from {targets.min():g} to "

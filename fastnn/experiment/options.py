@@ -1,7 +1,8 @@
 """What a user can say about a sweep. The command line and the TOML keys are made from this."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from copy import copy
+from dataclasses import Field, dataclass, field, fields
 from numbers import Integral
 from typing import Any
 
@@ -109,35 +110,19 @@ class SweepOptions:
 
     def __post_init__(self) -> None:
         self._move_objects()
-        for option in fields(self):
-            name, value = option.name, getattr(self, option.name)
-            if value is None or value is option.default:
-                value = option.default
-            elif isinstance(option.default, tuple):
-                value = tuple(
-                    v if isinstance(v, Rule | Part) else as_typed(v) for v in _items(value)
-                )
-            elif option.type is bool:
-                value = bool(value)
-            elif name in _COUNTS:
-                value = _count(name, value)
-            elif name == "hidden" and isinstance(value, tuple) and len(value) > 1:
-                raise InputError(
-                    f"hidden={value} is ambiguous: write {list(value)} for a grid of networks, "
-                    f"or {as_typed(value)!r} for layers"
-                )
-            elif option.type is object:
-                value = list(value) if is_list(value) else value
-            else:
-                if name == "activation" and isinstance(value, tuple) and len(value) > 1:
-                    raise InputError(
-                        f"activation={value} is ambiguous: write {list(value)} for a grid, "
-                        f"or {'/'.join(map(str, value))!r} for layers"
-                    )
-                value = list_text(value)
-                if value not in _WORDS.get(name, [value]):
-                    raise unknown(flag(name), value, _WORDS[name])
-            object.__setattr__(self, name, value)
+        self._set(vars(self))
+
+    def changed(self, **changes: Any) -> "SweepOptions":
+        """As `dataclasses.replace`, for changes without objects. Only they are checked again."""
+        options = copy(self)
+        options._set(changes)
+        return options
+
+    def _set(self, values: Mapping[str, Any]) -> None:
+        for name, value in values.items():
+            option = self.__dataclass_fields__[name]
+            is_default = value is None or value is option.default
+            vars(self)[name] = option.default if is_default else _checked(option, value)
 
     def _move_objects(self) -> None:
         """A rule, activation or loss stands for its name, and is a plug-in unless built in."""
@@ -169,7 +154,33 @@ class SweepOptions:
         files = tuple(plugin for plugin in self.plugin if isinstance(plugin, str))
         record = "all" if self.recorded == NO_LIMIT else str(self.recorded)
         hidden, slope = list_text(self.hidden), list_text(self.slope)
-        return replace(self, hidden=hidden, slope=slope, record=record, plugin=files)
+        return self.changed(hidden=hidden, slope=slope, record=record, plugin=files)
+
+
+def _checked(option: Field[Any], value: Any) -> Any:
+    name = option.name
+    if isinstance(option.default, tuple):
+        return tuple(v if isinstance(v, Rule | Part) else as_typed(v) for v in _items(value))
+    if option.type is bool:
+        return bool(value)
+    if name in _COUNTS:
+        return _count(name, value)
+    if name == "hidden" and isinstance(value, tuple) and len(value) > 1:
+        raise InputError(
+            f"hidden={value} is ambiguous: write {list(value)} for a grid of networks, "
+            f"or {as_typed(value)!r} for layers"
+        )
+    if option.type is object:
+        return list(value) if is_list(value) else value
+    if name == "activation" and isinstance(value, tuple) and len(value) > 1:
+        raise InputError(
+            f"activation={value} is ambiguous: write {list(value)} for a grid, "
+            f"or {'/'.join(map(str, value))!r} for layers"
+        )
+    text = list_text(value)
+    if text not in _WORDS.get(name, [text]):
+        raise unknown(flag(name), text, _WORDS[name])
+    return text
 
 
 def _items(value: Any) -> list[Any]:

@@ -21,7 +21,7 @@ _EXPECTED = {str: "text in quotes", int: "a whole number", bool: "true or false"
 
 
 def is_experiment_file(problem: object) -> bool:
-    return isinstance(problem, str | os.PathLike) and Path(problem).suffix.lower() == ".toml"
+    return isinstance(problem, str | os.PathLike) and os.fspath(problem).lower().endswith(".toml")
 
 
 def read_experiment(path: Path) -> dict[str, Any]:

@@ -13,7 +13,7 @@ network.
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -191,6 +191,7 @@ def method_of(struct: type, name: str) -> Any:
     return found if is_kernel(found) else None
 
 
+@cache
 def carried(struct: type) -> dict[str, Field]:
     """The floats of each trial that are not scratch. A layout puts them end to end."""
     return {
@@ -259,3 +260,7 @@ class StructLayout:
         """The part of the table that a kernel for one shape holds as constants."""
         static = {path: v for path, v in shared.items() if leaves(self.struct)[path].is_static}
         return tuple(self.table(static).tolist())
+
+
+layout_of = lru_cache(StructLayout)
+"""For a shape that can be hashed."""

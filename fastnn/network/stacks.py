@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastnn.lanes import Size, Vector, machine, processors
-from fastnn.lanes.structs import Format, StructLayout
+from fastnn.lanes.structs import Format, layout_of
 from fastnn.lanes.values import address_of
 from fastnn.network.passes import Pass, TiledRows
 from fastnn.network.shape import Shape
@@ -32,7 +32,7 @@ def run_stack(
 ) -> list[NDArray[Any]]:
     """`inputs` and the results have a row for each lane; an input may be one row for all."""
     width = processors.current().register_lanes(shape.dtype)
-    layout = StructLayout(struct, shape, Format(shape.dtype, width, width))
+    layout = layout_of(struct, shape, Format(shape.dtype, width, width))
     kernel = machine.load(body, layout)
     table = layout.table(shared)
     count = max(len(np.atleast_2d(values)) for values in inputs.values())

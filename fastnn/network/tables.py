@@ -36,20 +36,16 @@ def net_fields(network: Network) -> Shared:
 def rows_fields(
     x: NDArray[Any], y: NDArray[Any], dtype: str, weights: NDArray[Any] | None = None
 ) -> Shared:
-    count = len(x)
-    positions = np.arange(padded(count))
-
-    live = np.zeros(len(positions), dtype)
+    count, n_tiles = len(x), padded(len(x)) // TILE
+    live = np.zeros(n_tiles * TILE, dtype)
     live[:count] = 1 if weights is None else weights
 
     def tiled(values: NDArray[Any]) -> NDArray[Any]:
-        tiles = values[np.minimum(positions, count - 1)].reshape(-1, TILE, values.shape[1])
-        return np.ascontiguousarray(tiles.transpose(0, 2, 1), dtype)
+        """The last row stands in for any that its tile lacks."""
+        tiles = np.empty((n_tiles, values.shape[1], TILE), dtype)
+        tiles[-1:] = values[-1:, :, None]
+        for place in range(TILE):
+            tiles[: len(values[place::TILE]), :, place] = values[place::TILE]
+        return tiles
 
-    return {
-        "x": tiled(x),
-        "y": tiled(y),
-        "live": live,
-        "count": count,
-        "n_tiles": len(positions) // TILE,
-    }
+    return {"x": tiled(x), "y": tiled(y), "live": live, "count": count, "n_tiles": n_tiles}

@@ -60,7 +60,7 @@ class Header:
             configurations=experiment.configurations,
             columns=experiment.columns,
             run_order=np.concatenate([batch.configs for batch in experiment.batches]),
-            value_types={name: np.dtype(t).name for name, t in experiment.value_types.items()},
+            value_types={name: kind.__name__ for name, kind in experiment.value_types.items()},
             plugin_digests=experiment.plugin_digests,
             source=source,
             state=conditions.recording.state,

@@ -6,7 +6,6 @@ Each is handled as a run of rows, a row being one trial or one recorded step.
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -41,17 +40,17 @@ class ArraySpec:
     axes: dict[str, int]
     """Lengths by dimension. That of `step` is unknown until the end, and 0 here."""
 
-    @cached_property
+    @property
     def row_shape(self) -> tuple[int, ...]:
         return (self.axes["weight"],) if "weight" in self.axes else ()
 
-    @cached_property
+    @property
     def row_bytes(self) -> int:
-        return self.dtype.itemsize * math.prod(self.row_shape)
+        return self.dtype.itemsize * self.axes.get("weight", 1)
 
-    @cached_property
+    @property
     def rows(self) -> int:
-        return math.prod(self.axes.values()) // math.prod(self.row_shape)
+        return math.prod(self.axes.values()) // self.axes.get("weight", 1)
 
     @property
     def page_rows(self) -> int:
@@ -250,7 +249,7 @@ def _scatter_runs(
     rows: Integers, edges: Integers, columns: dict[str, NDArray[Any]]
 ) -> Iterator[Write]:
     """The values from each of `edges` to the next go to the rows from each of `rows`."""
-    spans = runs(np.diff(rows) != np.diff(edges[:-1]))
+    spans = runs(np.diff(rows - edges[:-1]) != 0) if len(rows) > 1 else [(0, 1)]
     for name, values in columns.items():
         for start, stop in spans:
             yield name, int(rows[start]), values[edges[start] : edges[stop]]

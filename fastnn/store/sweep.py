@@ -43,7 +43,7 @@ class SweepData:
 
     def __init__(self, stores: list[Stored], path: Path | None = None, plugin: Any = ()) -> None:
         self._stores = stores
-        self._plugin = SweepOptions(plugin=plugin).plugin
+        self._plugin = SweepOptions(plugin=plugin).plugin if plugin else ()
         header = self._header = stores[0].header.with_code(self._plugin)
         self._batches: dict[int, Batch] = {}
         self._absolute_path = path and path.absolute()
