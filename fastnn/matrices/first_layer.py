@@ -44,7 +44,7 @@ def saving(shape: Shape) -> float:
     entries = layer.n_weights**2 / 2
     making = 3 * (layer.n_units**2 * shape.n_outputs + layer.per_unit**2) / 2
     saved = shape.n_rows * entries - shape.n_patterns * (few * many + making) - 12 * entries
-    return saved if above and not shape.gram else 0
+    return saved if above else 0
 
 
 def _if_it_pays(amount: Callable[[Shape], int]) -> Callable[[Shape], int]:

@@ -29,11 +29,11 @@ from fastnn.network.wide_passes import own_pass
 
 def _column_length(shape: Shape) -> int:
     """It is made odd, so that the columns do not compete for the same places in the cache."""
-    return 0 if shape.gram else TILE * chunk_tiles(shape) * shape.n_outputs + 1
+    return TILE * chunk_tiles(shape) * shape.n_outputs + 1
 
 
 def _crosswise_length(shape: Shape) -> int:
-    return 0 if shape.gram else crosswise_length(padded(shape.n_weights), _column_length(shape))
+    return crosswise_length(padded(shape.n_weights), _column_length(shape))
 
 
 class Chunk:

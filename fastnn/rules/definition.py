@@ -67,7 +67,7 @@ class Update:
     turn_cost: Callable[[Shape], float] = lambda shape: 2.0
     """With a judge: the cost of `evaluate` and `step`, in probes."""
     gram: bool = False
-    """Whether a `Linearised` in the state holds `JJ'` in place of `J'J`."""
+    """Whether `least_squares.in_form` chose `JJ'` in place of `J'J`."""
     heavy: bool = False
     """Whether matrix products make a step far dearer than `evaluate`.
 

@@ -7,11 +7,12 @@ with row weights, `J'J` is reweighted and `J'e` is minus half the gradient.
 """
 
 from dataclasses import replace
+from functools import cache
 from typing import Annotated, Any
 
 from fastnn.lanes import EpochScratch, Lanes, Size, Vector, any_lane, copy, kernel
 from fastnn.lanes.primitives import fill, fma, select
-from fastnn.lanes.structs import FromShape, Static, padded
+from fastnn.lanes.structs import padded
 from fastnn.lanes.values import Tiles
 from fastnn.matrices import gram, normal_equations
 from fastnn.matrices.elimination import System, eliminate, inverse_trace, order_of, substitute
@@ -42,18 +43,86 @@ def in_form(update: Update, shape: Shape, is_gram: bool) -> Update:
     """For a rule's `plan`: its update, working on `JJ'` if `is_gram` and it can, or else `J'J`."""
     is_gram = is_gram and has_gram_form(shape)
     heavy = order_of(replace(shape, gram=is_gram)) > HEAVY_ORDER
-    return replace(update, gram=is_gram, heavy=heavy, turn_cost=_turn_cost)
+    state = _in_gram_form(update.state) if is_gram else update.state
+    return replace(update, state=state, gram=is_gram, heavy=heavy, turn_cost=_turn_cost)
+
+
+@cache
+def _in_gram_form(state: type) -> type:
+    """Each form has a struct of its own, so that a kernel compiles only the one that it uses."""
+    members = {"__annotations__": {"linear": _Gram}, "__module__": state.__module__}
+    return type(f"{state.__name__}InGramForm", (state,), members)
 
 
 class Linearised(System):
-    is_gram: Annotated[Static, FromShape(lambda shape: shape.gram)]
-    factors: Annotated[Tiles, EpochScratch, Size(lambda s: gram.factor_tiles(s) * s.gram)]
-    errors: Annotated[
-        Vector, EpochScratch, Size(lambda s: padded(s.n_patterns) * s.n_outputs * s.gram)
-    ]
-    """`factors` and `errors` are the Gram form's `J` and `e`. `chunk` serves the other form."""
+    """The matrix is `J'J`, unless `in_form` puts the Gram form in this one's place."""
+
     chunk: Chunk
     step: WorkPerWeight
+
+    @staticmethod
+    @kernel
+    def evaluate(at: Trial, linear: "Linearised") -> None:
+        saved = linear.chunk.saved
+        gradient_pass_saving(at.tiles, at.w, at.train, at.downhill, saved.z, saved.step)
+
+    @staticmethod
+    @kernel
+    def form_matrix(at: Trial, linear: "Linearised") -> None:
+        form_normal_equations(at.tiles, at.w, at.train, linear.chunk, linear.matrix)
+        for i in range(at.n * at.freezes):
+            for j in range(i + 1):
+                linear.matrix[entry(i, j)] *= at.free[i] * at.free[j]
+
+    @staticmethod
+    @kernel
+    def solve(at: Trial, linear: "Linearised", ridge: Lanes) -> None:
+        copy(at.downhill, linear.solution, linear.order)
+        substitute(linear)
+        copy(linear.solution, linear.step, linear.order)
+
+
+class _Gram(System):
+    factors: Annotated[Tiles, EpochScratch, Size(gram.factor_tiles)]
+    errors: Annotated[Vector, EpochScratch, Size(lambda s: padded(s.n_patterns) * s.n_outputs)]
+    """With `factors`, these are `J` and `e`."""
+    step: WorkPerWeight
+
+    @staticmethod
+    @kernel
+    def evaluate(at: Trial, linear: "_Gram") -> None:
+        """This form does not use `at.downhill`, so it fills it only for `gradient_tol`."""
+        begin_pass(at.tiles)
+        gram.gather_factors(at.tiles, at.w, at.train, linear.factors, linear.errors)
+        if any_lane(at.gradient_tol > 0.0):
+            gram.combine_rows(at.tiles, linear.factors, linear.order, linear.errors, at.downhill)
+
+    @staticmethod
+    @kernel
+    def form_matrix(at: Trial, linear: "_Gram") -> None:
+        gram.form_gram(at.tiles, linear.factors, linear.order, linear.matrix)
+
+    @staticmethod
+    @kernel
+    def solve(at: Trial, linear: "_Gram", ridge: Lanes) -> None:
+        """The decay needs terms of its own, since `w` is no combination of the rows.
+
+        With `pull = decay / ridge`, `step = J' (JJ' + ridge * I)^-1 (e + pull * J w) - pull * w`.
+        """
+        order, pull, decays, right = (
+            linear.order,
+            at.decay / ridge,
+            at.decay != 0.0,
+            linear.solution,
+        )
+        copy(linear.errors, right, order)
+        if any_lane(decays):
+            gram.rows_times_weights(at.tiles.net, at.w, linear.factors, order, linear.sums)
+            for i in range(order):
+                right[i] = select(decays, fma(pull, linear.sums[i], right[i]), right[i])
+        substitute(linear)
+        gram.combine_rows(at.tiles, linear.factors, order, linear.solution, linear.step)
+        add_decay(at, pull, at.w, linear.step)
 
 
 @kernel
@@ -63,20 +132,9 @@ def row_count(at: Trial) -> int:
 
 @kernel
 def evaluate_residuals(at: Trial, p: Any, s: Any) -> None:
-    """An `evaluate` that prepares for `form_matrix`, which a trial that stops here is spared.
-
-    The Gram form does not use `at.downhill`, so it fills it only to test it for `gradient_tol`.
-    """
-    linear = s.linear
+    """An `evaluate` that prepares for `form_matrix`, which a trial that stops here is spared."""
     at.jacobian_passes += 1
-    if linear.is_gram:
-        begin_pass(at.tiles)
-        gram.gather_factors(at.tiles, at.w, at.train, linear.factors, linear.errors)
-        if any_lane(at.gradient_tol > 0.0):
-            gram.combine_rows(at.tiles, linear.factors, linear.order, linear.errors, at.downhill)
-    else:
-        saved = linear.chunk.saved
-        gradient_pass_saving(at.tiles, at.w, at.train, at.downhill, saved.z, saved.step)
+    s.linear.evaluate(at, s.linear)
     add_decay(at, at.decay, at.w, at.downhill)
     at.loss = with_decay(at, at.w)
     check_gradient(at)
@@ -85,14 +143,7 @@ def evaluate_residuals(at: Trial, p: Any, s: Any) -> None:
 @kernel
 def form_matrix(at: Trial, p: Any, s: Any) -> None:
     """The `step`, or its beginning, after `evaluate_residuals`."""
-    linear = s.linear
-    if linear.is_gram:
-        gram.form_gram(at.tiles, linear.factors, linear.order, linear.matrix)
-    else:
-        form_normal_equations(at.tiles, at.w, at.train, linear.chunk, linear.matrix)
-        for i in range(at.n * at.freezes):
-            for j in range(i + 1):
-                linear.matrix[entry(i, j)] *= at.free[i] * at.free[j]
+    s.linear.form_matrix(at, s.linear)
 
 
 @kernel
@@ -102,31 +153,9 @@ def factorise(at: Trial, linear: Linearised, ridge: Lanes, share: Lanes) -> Lane
 
 
 @kernel
-def _add_pull_to_errors(at: Trial, linear: Linearised, pull: Lanes) -> None:
-    decays, errors = at.decay != 0.0, linear.solution
-    if any_lane(decays):
-        gram.rows_times_weights(at.tiles.net, at.w, linear.factors, linear.order, linear.sums)
-        for i in range(linear.order):
-            errors[i] = select(decays, fma(pull, linear.sums[i], errors[i]), errors[i])
-
-
-@kernel
 def solve(at: Trial, linear: Linearised, ridge: Lanes) -> None:
-    """After `factorise`: `linear.step` solves `(J'J + ridge * I) step = downhill`.
-
-    In the Gram form the decay needs terms of its own, since `w` is no combination of the rows.
-    With `pull = decay / ridge`, `step = J' (JJ' + ridge * I)^-1 (e + pull * J w) - pull * w`.
-    """
-    order, pull = linear.order, at.decay / ridge
-    copy(linear.errors if linear.is_gram else at.downhill, linear.solution, order)
-    if linear.is_gram:
-        _add_pull_to_errors(at, linear, pull)
-    substitute(linear)
-    if linear.is_gram:
-        gram.combine_rows(at.tiles, linear.factors, order, linear.solution, linear.step)
-        add_decay(at, pull, at.w, linear.step)
-    else:
-        copy(linear.solution, linear.step, order)
+    """After `factorise`: `linear.step` solves `(J'J + ridge * I) step = downhill`."""
+    linear.solve(at, linear, ridge)
 
 
 @kernel

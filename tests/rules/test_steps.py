@@ -76,10 +76,6 @@ REACHED = [
     *((spec, case, PAIRS, True) for spec in ("lm", "h2") for case in list(METHODS)[:3]),
     *((spec, "many inputs", LINE, True) for spec in ("cg", "cg:decay=0.05", "bfgs")),
     ("cg", "two layers", LINE, True),
-    ("lm:regularization=bayes", "two bands", "s.linear.is_gram", True),
-    ("hinf", "two bands", "s.linear.is_gram", True),
-    ("hinf", "more rows", "s.linear.is_gram", True),
-    ("h2", "more rows", "s.linear.is_gram", False),
     ("dg", "many units", "s.saved.step", True),
     ("dg", "too long to save", "s.saved.step", False),
     ("lm", "too long to save", "s.linear.chunk.saved.step", False),
@@ -106,6 +102,19 @@ def test_first_epochs_match_the_reference(spec, case):
 def test_each_method_matches_the_reference(spec, case, field, is_set):
     layout = setup.layout(check_first_epochs(spec, case), Format("float64", 1, 1))
     assert bool(layout.table({})[leaves(layout.struct)[field].entry]) == is_set
+
+
+@pytest.mark.parametrize(
+    ("spec", "case", "is_gram"),
+    [
+        ("lm:regularization=bayes", "two bands", True),
+        ("hinf", "two bands", True),
+        ("hinf", "more rows", True),
+        ("h2", "more rows", False),
+    ],
+)
+def test_each_form_of_the_matrix_matches_the_reference(spec, case, is_gram):
+    assert check_first_epochs(spec, case).update.gram == is_gram
 
 
 @pytest.mark.parametrize("case", ["large", "large and deep", "larger"])

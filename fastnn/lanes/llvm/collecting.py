@@ -24,11 +24,13 @@ from fastnn.lanes.fingerprint import is_ours
 from fastnn.lanes.llvm.shelf import SHELF, Piece, Typed, key_of
 from fastnn.lanes.primitives import KERNEL_FUNCTIONS
 
-# These look for closures, arrays and the like, which fastnn's own kernel code does not have.
+# These look for closures, arrays, `raise` and the like, which fastnn's own kernel code does not
+# have, or they release variables, of which none owns memory there.
 _NEEDLESS_PASSES = {
     *("with_lifting", "inline_closure_likes", "make_function_op_code_to_jit_function"),
     *("inline_inlinables", "inline_overloads", "nopython_rewrites", "literal_unroll"),
     *("find_literally", "LiteralPropagation", "nopython_supported_feature_validation"),
+    *("rewrite_semantic_constants", "Rewrite dynamic raises", "ir_legalization", "annotate_types"),
 }
 
 

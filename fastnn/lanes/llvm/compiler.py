@@ -1,5 +1,6 @@
 """From kernel functions to object code."""
 
+import os
 import re
 from collections.abc import Callable
 from typing import Any
@@ -29,7 +30,7 @@ def llvm_ir(entry: Callable[..., None], name: str, inline_all: bool, form: Forma
     except Exception as error:
         places = re.findall(r'File "(.*)", line (\d+)', str(error))
         for file, line in places if isinstance(error, NumbaError) else ():
-            if not is_library(file):
+            if not is_library(os.path.abspath(file)):  # Numba shortens paths below the folder
                 raise InputError(
                     f"the rule does not compile: {_cause(error)} ({file}, line {line}); on lanes, "
                     "use select() in place of if, and the functions of fastnn.lanes in place of "

@@ -1,6 +1,7 @@
 """Compiled structs: their fields, masks and lanes."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from llvmlite import ir
@@ -28,6 +29,7 @@ from fastnn.lanes.structs import ARRAYS, NUMBERS, Field, Format, carried, fields
 MEMORY, TABLE, STATIC, LANE, MASK = range(5)
 
 
+@cache
 def _storage(field: Field, form: Format) -> Any:
     """The type of the memory behind a field."""
     real = LanesType(form.dtype, form.width)
@@ -47,6 +49,7 @@ def _storage(field: Field, form: Format) -> Any:
     }.get(field.kind) or StructType(field.kind, form)
 
 
+@cache
 def _field_type(struct: StructType, name: str) -> Any:
     field = fields(struct.struct).get(name)
     if field is None:

@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple
 
 from numba import types
@@ -41,10 +42,14 @@ class Typed(NamedTuple):
     piece: Piece
 
 
+def _named_in(module: Any, path: str) -> Any:
+    return reduce(lambda owner, name: getattr(owner, name, None), path.split("."), module)
+
+
 def _lasting_name(thing: Any) -> str | None:
     """A closure, or a class that is made on the way, is another thing in another process."""
     module = sys.modules.get(thing.__module__)
-    is_lasting = is_ours(thing) and getattr(module, thing.__qualname__, None) is thing
+    is_lasting = is_ours(thing) and _named_in(module, thing.__qualname__) is thing
     return f"{thing.__module__}.{thing.__qualname__}" if is_lasting else None
 
 
