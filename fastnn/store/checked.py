@@ -1,6 +1,5 @@
 """Reading rows from a file. Each checksum is verified before its rows are returned."""
 
-import zlib
 from abc import abstractmethod
 from bisect import bisect
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from zlib_ng.zlib_ng import crc32
 
 from fastnn.store.files import DamagedFile
 from fastnn.store.header import Header
@@ -63,7 +63,7 @@ class Checked(Stored):
     def _verified(self, name: str, extents: Extents) -> tuple[int, NDArray[Any]]:
         rows, first = self.fetch(name, extents), int(extents["start"][0])
         for start, stop, crc in extents[["start", "stop", "crc"]].tolist():
-            if zlib.crc32(rows[start - first : stop - first].data) != crc:
+            if crc32(rows[start - first : stop - first].data) != crc:
                 raise DamagedFile(
                     f"{self.path} is damaged: /{name} fails its checksum; {self.remedy}"
                 )

@@ -7,7 +7,6 @@ the digest of the work that it answers, and is only ever handed to work with the
 import hashlib
 import os
 import struct
-import zlib
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, is_dataclass
@@ -16,6 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from zlib_ng.zlib_ng import crc32
 
 from fastnn.engine import Results
 from fastnn.engine.batch import Work
@@ -68,7 +68,7 @@ class Log:
             self._unread.clear()
             self._disk.truncate(self._offset)
         body = _HEAD.pack(key, len(rows), rows.nbytes) + rows.tobytes()
-        self._disk.write(self._offset, body + _CRC.pack(zlib.crc32(body)))
+        self._disk.write(self._offset, body + _CRC.pack(crc32(body)))
         self._offset += len(body) + _CRC.size
 
     def _whole_blocks(self) -> Iterator[_Block]:
@@ -78,7 +78,7 @@ class Log:
             size = _HEAD.size + block.size
             if offset + size + _CRC.size > end:
                 return
-            crc = _CRC.pack(zlib.crc32(self._disk.read(offset, size)))
+            crc = _CRC.pack(crc32(self._disk.read(offset, size)))
             if self._disk.read(offset + size, _CRC.size) != crc:
                 return
             yield block

@@ -2,7 +2,6 @@
 
 import os
 import struct
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from zlib_ng.zlib_ng import crc32
 
 from fastnn.store.checked import EXTENT, Checked, Extents
 from fastnn.store.differences import differences
@@ -37,7 +37,7 @@ class Entry(NamedTuple):
     def encode(self) -> bytes:
         counts = _COUNTS.pack(len(self.progress), len(self.extents))
         body = counts + self.progress.tobytes() + self.extents.tobytes()
-        return body + _CRC.pack(zlib.crc32(body))
+        return body + _CRC.pack(crc32(body))
 
 
 def read_entries(journal: Disk) -> Iterator[Entry]:
@@ -47,7 +47,7 @@ def read_entries(journal: Disk) -> Iterator[Entry]:
         configs, extents = _COUNTS.unpack_from(left)
         middle = _COUNTS.size + configs * PROGRESS.itemsize
         end = middle + extents * EXTENT.itemsize
-        if left[end : end + _CRC.size] != _CRC.pack(zlib.crc32(left[:end])):
+        if left[end : end + _CRC.size] != _CRC.pack(crc32(left[:end])):
             return
         yield Entry(
             np.frombuffer(left[_COUNTS.size : middle], PROGRESS),
@@ -134,6 +134,6 @@ class UnfinishedSweep(Checked):
         for start, stop, offset, crc, array, file in entry.extents.tolist():
             size = (stop - start) * self.layout.arrays[self.names[array]].row_bytes
             disk = self.files[file]
-            if offset + size > disk.size or zlib.crc32(disk.read(offset, size)) != crc:
+            if offset + size > disk.size or crc32(disk.read(offset, size)) != crc:
                 return False
         return True

@@ -1,7 +1,6 @@
 """Adding blocks to an unfinished sweep, and turning it into the finished file."""
 
 import os
-import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from zlib_ng.zlib_ng import crc32
 
 from fastnn.engine import Results
 from fastnn.outputs import put_in_place, sync
@@ -27,6 +27,7 @@ from fastnn.store.workspace import ARRAYS, DATA_FILES, DRAFT, HEADER, JOURNAL, S
 _CREATE = os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _NO_PROGRESS = np.empty(0, PROGRESS)
 _MOST_PENDING_WRITES = 12
+_BYTES_BETWEEN_SYNCS = 64 << 20
 
 
 def begin(folder: Path, header: Header, markers: dict[str, str]) -> None:
@@ -55,6 +56,29 @@ def _writing_behind() -> Iterator[Callable[[Disk, int, NDArray[Any]], None]]:
             future.result()
 
 
+class _EarlySync:
+    """Sends a growing file to the disk while trials run, so that its last sync has little to do."""
+
+    def __init__(self, disk: Disk) -> None:
+        self._disk, self._unsynced = disk, 0
+        self._thread = ThreadPoolExecutor(1)
+        self._running: Future[None] | None = None
+
+    def note(self, written: int) -> None:
+        self._unsynced += written
+        if self._unsynced > _BYTES_BETWEEN_SYNCS and (not self._running or self._running.done()):
+            self.wait()
+            self._running, self._unsynced = self._thread.submit(os.fsync, self._disk.descriptor), 0
+
+    def wait(self) -> None:
+        """A write error is reported only once, and so must be passed on."""
+        if self._running:
+            self._running.result()
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+
 class Writer:
     """Goes on from the last block whose bytes are all intact. The caller holds the lock."""
 
@@ -74,6 +98,7 @@ class Writer:
             self._offsets = {}
         self._pages: dict[tuple[str, int], tuple[int, int]] = {}
         """By array and first row: how far a page that comes in pieces has got, and its CRC."""
+        self._early_sync = _EarlySync(sweep.files[ARRAYS])
         self.done = sweep.done
 
     def append(self, block: Results) -> None:
@@ -88,6 +113,7 @@ class Writer:
                 rows = np.ascontiguousarray(rows, array.dtype)
                 if name in self._offsets:
                     file, offset = ARRAYS, self._offsets[name] + first * array.row_bytes
+                    self._early_sync.note(rows.nbytes)
                 else:
                     file, offset = SPOOL, self._spool_end
                     self._spool_end += rows.nbytes
@@ -112,11 +138,11 @@ class Writer:
         for page in range(first - first % size, end, size):
             start, stop = max(page, first), min(page + size, end)
             data = rows[start - first : stop - first].data
-            yield start, stop, zlib.crc32(data)
+            yield start, stop, crc32(data)
             if stop - start < size:
                 reached, crc = self._pages.get((name, page), (page, 0))
                 if reached == start:
-                    self._pages[name, page] = stop, zlib.crc32(data, crc)
+                    self._pages[name, page] = stop, crc32(data, crc)
 
     def written(self) -> UnfinishedSweep:
         """All the blocks so far, to be read back."""
@@ -135,14 +161,17 @@ class Writer:
         for name in sweep.names:
             self._copy(name, target, offsets[name])
         image.stamp(target)
+        self._early_sync.wait()
         os.fsync(target.descriptor)  # a late write error is reported to this descriptor
         put_in_place(target.path, path)
 
     def sync(self) -> None:
+        self._early_sync.wait()
         for file in (*self._sweep.files, self._sweep.journal):
             os.fsync(file.descriptor)
 
     def close(self) -> None:
+        self._early_sync.close()
         self._sweep.close()
 
     def _page_crcs(self, name: str) -> list[int]:
@@ -156,7 +185,7 @@ class Writer:
         for page in np.flatnonzero(leading["stop"] != stops):
             start, stop = int(starts[page]), int(stops[page])
             reached, crc = self._pages.get((name, start), (start, 0))
-            crcs[page] = zlib.crc32(sweep.read(name, reached, stop).tobytes(), crc)
+            crcs[page] = crc32(sweep.read(name, reached, stop).tobytes(), crc)
         return crcs
 
     def _copy(self, name: str, target: Disk, origin: int) -> None:
@@ -170,3 +199,4 @@ class Writer:
                 piece = buffer[: size - copied]
                 file.read_into(offset + copied, piece)
                 target.write(origin + start * row_bytes + copied, piece)
+                self._early_sync.note(len(piece))
