@@ -23,7 +23,9 @@ class Curve:
 
     def of(self, values: Floats) -> Floats:
         place = np.mod(values, self.period) if self.period else values
-        return np.where(np.isnan(values), self.missing, np.interp(place, self.knots, self.levels))
+        levels = np.interp(place, self.knots, self.levels)
+        levels[np.isnan(values)] = self.missing
+        return levels
 
 
 @dataclass(frozen=True, eq=False)

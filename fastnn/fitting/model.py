@@ -291,6 +291,8 @@ class FittedModel(Document):
 
 def _on_threads(answer: Callable[[Floats], _Columns], values: Floats) -> _Columns:
     """The rows are cut at the same places for any number of threads."""
+    if len(values) <= _ROWS_AT_ONCE:
+        return answer(values)
     pieces = np.split(values, range(_ROWS_AT_ONCE, len(values), _ROWS_AT_ONCE))
     with ThreadPoolExecutor(Execution().thread_count) as threads:
         found = list(threads.map(answer, pieces))
