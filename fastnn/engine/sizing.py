@@ -3,6 +3,7 @@
 That gives the same bits, and saves from a tenth of the time to a third.
 """
 
+import math
 from collections import defaultdict
 
 from fastnn.engine.devices import Runnable
@@ -14,7 +15,10 @@ SECONDS_TO_COMPILE = 20.0
 """Of the clock, past and foreseen. So long a run repays the compiling."""
 
 _spent: defaultdict[str, float] = defaultdict(float)
-"""By kernel, over all of this process's jobs, since a tuning or a worker runs many short ones."""
+"""By kernel, over all of this process's jobs, since a tuning or a worker runs many short ones.
+
+It is infinite once the kernel is compiled.
+"""
 
 
 class Sizer:
@@ -23,7 +27,9 @@ class Sizer:
     def __init__(self, job: Runnable) -> None:
         self._wanted, self._counted = job.sized_kernel(), 0.0
         self._is_due = job.work.batch.network.n_weights <= MOST_WEIGHTS
-        self._is_compiled = self._is_due and machine.is_compiled(self._wanted)
+        if self._is_due and self._wanted.identity not in _spent:  # the disk is slow to ask
+            is_compiled = machine.is_compiled(self._wanted)
+            _spent[self._wanted.identity] = math.inf if is_compiled else 0.0
 
     def before_round(self, job: Runnable) -> None:
         if not self._is_due:
@@ -32,5 +38,6 @@ class Sizer:
         _spent[identity] += seconds - self._counted
         self._counted = seconds
         foreseen = _spent[identity] + seconds * job.work_left_over_done
-        if self._is_compiled or foreseen >= SECONDS_TO_COMPILE:
+        if foreseen >= SECONDS_TO_COMPILE:
             job.kernel, self._is_due = machine.load(*self._wanted), False
+            _spent[identity] = math.inf
