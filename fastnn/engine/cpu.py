@@ -8,10 +8,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.engine import sizing
 from fastnn.engine.batch import NO_LIMIT, Work
 from fastnn.engine.devices import ROUND_SECONDS, Array, Device, Runnable
 from fastnn.engine.formats import MEMORY_BYTES, best_format
-from fastnn.engine.sizing import Sizer
 from fastnn.engine.teams import Teams
 from fastnn.engine.threads import Call, Threads, timed
 from fastnn.lanes import machine
@@ -46,7 +46,7 @@ class Cpu(Device):
         self.budget, self.max_claim, self.max_jobs = NO_LIMIT, 32, 8 * threads
         self.pause, self.cancel = (self.zeros((16,), np.int64) for _ in range(2))
         self._threads, self._teams = Threads(threads), Teams()
-        self._sizers: WeakKeyDictionary[Runnable, Sizer] = WeakKeyDictionary()
+        self._sizers: WeakKeyDictionary[Runnable, sizing.Sizer] = WeakKeyDictionary()
         self._callers: list[Runnable] = []
         self._deadline = 0.0
 
@@ -71,15 +71,15 @@ class Cpu(Device):
 
     def start(self, jobs: Sequence[Runnable]) -> None:
         """Begin a round. Frames wait in order for a free thread."""
-        for job in (job for job in jobs if job.seconds > ROUND_SECONDS / 2):
-            sizer = self._sizers[job] = self._sizers.get(job) or Sizer(job)
+        for job in (job for job in jobs if job.seconds > sizing.LEAST_SECONDS):
+            sizer = self._sizers[job] = self._sizers.get(job) or sizing.Sizer(job)
             sizer.before_round(job)
         calls = self._calls(jobs)
         self._deadline = time.monotonic() + ROUND_SECONDS
         if len(calls) == 1 and (turns := _turns_in_a_moment(self._callers[0])):
             # Starting a thread would take longer than many a whole job.
             alone = self._callers.pop()
-            alone.limit_turns(turns)
+            alone.limit_turns(min(turns, self.budget))
             alone.seconds += timed(calls.pop())
         self._threads.start(calls)
 

@@ -4,7 +4,6 @@ That gives the same bits, and saves from a tenth of the time to a third.
 """
 
 import math
-from collections import defaultdict
 
 from fastnn.engine.devices import Runnable
 from fastnn.lanes import machine
@@ -13,8 +12,10 @@ MOST_WEIGHTS = 200
 """The loops of a larger network are long enough as they are."""
 SECONDS_TO_COMPILE = 20.0
 """Of the clock, past and foreseen. So long a run repays the compiling."""
+LEAST_SECONDS = 0.05
+"""A job that has run for less is left as it is, since so little foretells nothing."""
 
-_spent: defaultdict[str, float] = defaultdict(float)
+_spent: dict[str, float] = {}
 """By kernel, over all of this process's jobs, since a tuning or a worker runs many short ones.
 
 It is infinite once the kernel is compiled.

@@ -1,12 +1,14 @@
 """The networks of a fit, and how their outputs become one answer. It is all plain data."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.array_types import Floats, Integers
 from fastnn.fitting.features import Feature, encode
+from fastnn.fitting.tabulation import Tabulation, tabulate
 from fastnn.network import Network
 from fastnn.network.arrays import forward
 
@@ -32,9 +34,16 @@ class Member:
     folds: Integers
     """The fold that each network never saw, or -1."""
 
+    @cached_property
+    def _tabulation(self) -> Tabulation | None:
+        return tabulate(self.features, self.network, self.weights)
+
     def answers(self, values: Floats) -> Floats:
         """Axes (network, row, output): `output * scale + offset`, or where `is_log` its `exp`."""
-        answers = forward(self.network, self.weights, encode(self.features, values))
+        if self._tabulation:
+            answers = self._tabulation.forward(values)
+        else:
+            answers = forward(self.network, self.weights, encode(self.features, values))
         answers = answers * self.scale + self.offset
         answers[..., self.is_log] = np.exp(answers[..., self.is_log])
         return answers

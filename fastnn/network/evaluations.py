@@ -92,13 +92,19 @@ def curvature(run: Curvature) -> None:
 
 
 @kernel
-def outputs(run: Outputs) -> None:
+def store_outputs(run: Outputs, tile: int) -> None:
+    """Those of a tile that has just run forward."""
     net = run.tiles.net
+    for i in range(net.n_outputs):
+        place = tile * TILE * net.n_outputs + i
+        unstack(run.result, place, net.n_outputs, outputs_of(net, run.tiles.z)[i])
+
+
+@kernel
+def outputs(run: Outputs) -> None:
     for tile in range(run.rows.n_tiles):
         measure_tile(run.tiles, run.w, run.rows, tile)
-        for i in range(net.n_outputs):
-            place = tile * TILE * net.n_outputs + i
-            unstack(run.result, place, net.n_outputs, outputs_of(net, run.tiles.z)[i])
+        store_outputs(run, tile)
 
 
 @kernel

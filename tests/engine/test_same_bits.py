@@ -99,6 +99,8 @@ def test_moving_on_to_a_sized_kernel_changes_nothing(rule, monkeypatch):
     plain, load, loaded = train("xor", **options), machine.load, []
     monkeypatch.setattr(cpu, "NO_LIMIT", 3)
     monkeypatch.setattr(sizing, "SECONDS_TO_COMPILE", 0)
+    monkeypatch.setattr(sizing, "LEAST_SECONDS", 0)
+    monkeypatch.setattr(sizing, "_spent", {})
     monkeypatch.setattr(machine, "load", lambda *wanted: loaded.append(wanted) or load(*wanted))
     other = train("xor", **options)
     assert [bool(machine.Wanted(*wanted).static) for wanted in loaded] == [False, True]
