@@ -45,7 +45,10 @@ def _to_the_goal() -> Iterator[Cell]:
             cell = _cell("goal", workload, rule, peers=peers, max_epochs=workload.max_epochs)
             shuffles = "order=given" in cell.spec
             least = 64 if rule == "bfgs" else 16  # Its trials differ most in cost.
-            yield replace(cell, shuffles=shuffles, min_trials=least, time_factor=2)
+            cell = replace(cell, shuffles=shuffles, min_trials=least, time_factor=2)
+            yield cell
+            if rule == "bfgs":  # these peers give up on a plateau, as fastnn does only if asked
+                yield replace(cell, extra=":gradient_tol=1e-6", peers=("jax", "nnet"))
 
 
 def _few() -> Iterator[Cell]:

@@ -50,12 +50,16 @@ def _rows(results: Results, *sections: str) -> list[Row]:
     return [row for row in results["rows"] if row["section"] in sections]
 
 
+def _headline_rows(results: Results) -> list[Row]:
+    return [row for row in _rows(results, *_MANY_TRIALS) if not row["extra"]]
+
+
 def _workload(row: Row) -> str:
     return f"{row['workload']} {row['layers']}"
 
 
 def _rule(row: Row) -> str:
-    return f"`{row['rule']}`"
+    return f"`{row['rule']}{row['extra']}`"
 
 
 def _ratios(row: Row) -> dict[str, float]:
@@ -124,7 +128,7 @@ def _versions(results: Results) -> str:
 
 def _peers(results: Results) -> str:
     groups: defaultdict[tuple[str, bool], list[Row]] = defaultdict(list)
-    rows = _rows(results, *_MANY_TRIALS)
+    rows = _headline_rows(results)
     for row in rows:
         for name in _ratios(row):
             groups[name, _is_same(row, name)].append(row)
@@ -141,8 +145,8 @@ def _peers(results: Results) -> str:
 
 def _losses(results: Results) -> str:
     rows, few = (
-        [row for row in _rows(results, *sections) if _ratios(row)]
-        for sections in (_MANY_TRIALS, ["few"])
+        [row for row in group if _ratios(row)]
+        for group in (_headline_rows(results), _rows(results, "few"))
     )
     lost: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
     for row in rows:

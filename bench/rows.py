@@ -54,6 +54,7 @@ def run_cell(
         "weights": weight_count(cell.workload.sizes),
         "patterns": len(cell.workload.patterns[0]),
         "rule": cell.rule,
+        "extra": cell.extra,
         "params": {name: str(value) for name, value in task.params.items()},
         "max_epochs": cell.max_epochs,
         "goal_sse": cell.goal_sse,

@@ -23,6 +23,8 @@ class Cell:
     trials: int | None = None
     min_trials: int = 1
     shuffles: bool = False
+    extra: str = ""
+    """Further parameters of fastnn's rule, as its spec has them. No headline counts such a row."""
     dtype: str = "float64"
     threads: int = 1
     time_factor: float = 1.0
@@ -31,7 +33,7 @@ class Cell:
 
     @property
     def spec(self) -> str:
-        spec = self.workload.rules[self.rule]
+        spec = self.workload.rules[self.rule] + self.extra
         return spec.replace("order=given", "order=shuffled") if self.shuffles else spec
 
 

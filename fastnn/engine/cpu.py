@@ -12,6 +12,7 @@ from fastnn.engine import sizing
 from fastnn.engine.batch import NO_LIMIT, Work
 from fastnn.engine.devices import ROUND_SECONDS, Array, Device, Runnable
 from fastnn.engine.formats import MEMORY_BYTES, best_format
+from fastnn.engine.stragglers import spread_stragglers
 from fastnn.engine.teams import Teams
 from fastnn.engine.threads import Call, Threads, timed
 from fastnn.lanes import machine
@@ -48,7 +49,7 @@ class Cpu(Device):
         self._threads, self._teams = Threads(threads), Teams()
         self._sizers: WeakKeyDictionary[Runnable, sizing.Sizer] = WeakKeyDictionary()
         self._callers: list[Runnable] = []
-        self._deadline = 0.0
+        self._began = self._round_seconds = 0.0
 
     def share(self, host: NDArray[Any]) -> Array:
         return Array(np.ascontiguousarray(host))
@@ -71,17 +72,25 @@ class Cpu(Device):
 
     def start(self, jobs: Sequence[Runnable]) -> None:
         """Begin a round. Frames wait in order for a free thread."""
-        for job in (job for job in jobs if job.seconds > sizing.LEAST_SECONDS):
-            sizer = self._sizers[job] = self._sizers.get(job) or sizing.Sizer(job)
-            sizer.before_round(job)
+        for job in (job for job in jobs if job.seconds):
+            self._choose_kernel(job, len(jobs))
         calls = self._calls(jobs)
-        self._deadline = time.monotonic() + ROUND_SECONDS
+        self._began = time.monotonic()
         if len(calls) == 1 and (turns := _turns_in_a_moment(self._callers[0])):
             # Starting a thread would take longer than many a whole job.
             alone = self._callers.pop()
             alone.limit_turns(min(turns, self.budget))
             alone.seconds += timed(calls.pop())
         self._threads.start(calls)
+
+    def _choose_kernel(self, job: Runnable, n_jobs: int) -> None:
+        """A job that has begun may move on to a quicker one."""
+        share = max(self.threads // n_jobs, 1), self._round_seconds / n_jobs
+        if not self.width and spread_stragglers(job, *share):
+            self._sizers.pop(job, None)
+        if job.seconds > sizing.LEAST_SECONDS:
+            sizer = self._sizers[job] = self._sizers.get(job) or sizing.Sizer(job)
+            sizer.before_round(job)
 
     def _calls(self, jobs: Sequence[Runnable]) -> list[Call]:
         self.pause.host[0] = 0
@@ -92,9 +101,10 @@ class Cpu(Device):
 
     def finish(self) -> None:
         """End the round, once it has had its time."""
-        self._threads.wait(max(self._deadline - time.monotonic(), 0))
+        self._threads.wait(max(self._began + ROUND_SECONDS - time.monotonic(), 0))
         self.pause.host[0] = 1
         self._charge(self._threads.seconds())
+        self._round_seconds = time.monotonic() - self._began
 
     def _charge(self, seconds: Sequence[float]) -> None:
         for job, spent in zip(self._callers, seconds, strict=True):

@@ -16,22 +16,22 @@ from fastnn.engine.parcels import COUNTS, QueuedParcel, trial_bytes
 from fastnn.engine.results import Results
 from fastnn.engine.scoring import scores
 from fastnn.lanes.machine import Wanted
+from fastnn.lanes.structs import Format, copy_lanes
 
 LOG_BYTES = 16 << 20
 PARCELS_AHEAD = 3
 MAX_PARCELS = 16
+_LANE_COUNTS = ("useful_turns", "useful_probes", "turns", "probes")
 
 
 class Job:
     def __init__(self, work: Work, device: Device, block: int | None, scratch: Path | None) -> None:
         batch = work.batch
         self.work, self.device = work, device
-        form, self.n_frames = device.arrange(work, setup.lane_bytes(batch))
-        self.layout = setup.layout(batch, form)
-        self.memory = device.allocate(self.layout, self.n_frames)
+        form, n_frames = device.arrange(work, setup.lane_bytes(batch))
         self.seconds = 0.0
         self.parcels: deque[QueuedParcel] = deque()
-        self._n_lanes = self.n_frames * form.stride
+        self._n_lanes = n_frames * form.stride
         self._trial_bytes = trial_bytes(batch.network.n_weights, batch.dtype)
         self._parcel_size = block or max(
             device.parcel_bytes // self._trial_bytes, 2 * self._n_lanes
@@ -40,11 +40,17 @@ class Job:
         self._seconds_handed_in = 0.0
         self._control = device.zeros((8,), np.int64)
         self._sorter = Sorter(scratch)
+        self._earlier_lane_time = np.zeros(2)
+        self._make_frames(form, n_frames)
 
+    def _make_frames(self, form: Format, n_frames: int) -> None:
+        work, batch, device = self.work, self.work.batch, self.device
+        self.layout, self.n_frames = setup.layout(batch, form), n_frames
+        self.memory = device.allocate(self.layout, n_frames)
         row = 1 + batch.step_length
         records = bool((work.first[work.count > 0] < batch.recording.trials).any())
-        capacity = max(LOG_BYTES // (8 * row * self._n_lanes), 1) if records else 0
-        self._logs = np.empty((self.n_frames, form.stride, capacity, row))
+        capacity = max(LOG_BYTES // (8 * row * n_frames * form.stride), 1) if records else 0
+        self._logs = np.empty((n_frames, form.stride, capacity, row))
         shared = setup.shared_fields(batch) | {
             "loop.control": self._control.address,
             "loop.pause": device.pause.address,
@@ -58,10 +64,19 @@ class Job:
         self._arrays = {k: device.share(v) for k, v in shared.items() if isinstance(v, np.ndarray)}
         values = shared | {name: array.address for name, array in self._arrays.items()}
         # Frames differ only in their logs, which a device that is not local does not keep.
-        self._frame_logs = list(self._logs[: self.n_frames if device.is_local else 1])
+        self._frame_logs = list(self._logs[: n_frames if device.is_local else 1])
         self.tables: list[Array] = [
             device.share(self.layout.table(values | {"loop.log": log})) for log in self._frame_logs
         ]
+
+    def spread_out(self, form: Format) -> None:
+        """Between rounds: give each busy lane a frame of its own, in a format of one lane."""
+        layout, memory, busy = self.layout, self.memory.host, np.argwhere(self._busy_lanes())
+        self._earlier_lane_time = self._lane_time()
+        self._make_frames(form, len(busy))
+        copy_lanes(layout, memory, busy, self.layout, self.memory.host)
+        for name in _LANE_COUNTS:
+            self._lanes(name)[:] = 0
 
     @property
     def is_queued(self) -> bool:
@@ -87,11 +102,19 @@ class Job:
     def _lanes(self, name: str) -> np.ndarray:
         return self.layout.view(self.memory.host, f"loop.{name}")[:, 0]
 
+    def _busy_lanes(self) -> np.ndarray:
+        claimed = self._lanes("slot") + 1 < self._lanes("claim_end")
+        return claimed | (self._lanes("phase") != lane.VACANT)
+
     def frames_with_work(self) -> list[int]:
         if any(parcel.unclaimed for parcel in self.parcels):
             return list(range(self.n_frames))
-        claimed = self._lanes("slot") + 1 < self._lanes("claim_end")
-        return np.flatnonzero((claimed | (self._lanes("phase") != lane.VACANT)).any(1)).tolist()
+        return np.flatnonzero(self._busy_lanes().any(1)).tolist()
+
+    @property
+    def n_stragglers(self) -> int:
+        """The busy lanes, once every trial has been given to one."""
+        return int(self._busy_lanes().sum()) if self._claimed == len(self.work) else 0
 
     def ran_dry(self) -> bool:
         self.parcels[-1].table.download()
@@ -156,11 +179,13 @@ class Job:
             for parcel, cut in cuts
         ]
 
+    def _lane_time(self) -> np.ndarray:
+        """That which was useful, and all of it, with a turn priced in probes."""
+        counts = np.reshape([self._lanes(name).sum() for name in _LANE_COUNTS], (2, 2))
+        return self._earlier_lane_time + counts @ (self.work.batch.turn_cost, 1)
+
     def _occupancy(self) -> float:
-        """Useful lane time over all lane time, with a turn priced in probes."""
-        cost = self.work.batch.turn_cost
-        useful = cost * self._lanes("useful_turns").sum() + self._lanes("useful_probes").sum()
-        spent = cost * self._lanes("turns").sum() + self._lanes("probes").sum()
+        useful, spent = self._lane_time()
         return float(useful / spent) if spent else 1.0
 
     def _history(self, parcel: QueuedParcel, cut: slice) -> History:

@@ -91,6 +91,14 @@ class SoloOnly:
     """Marks room that only a solo kernel needs. In any other frame it is empty."""
 
 
+@dataclass(frozen=True)
+class SoloOrder:
+    """Marks a field whose numbers a solo kernel keeps in another order."""
+
+    of: Callable[[Any], NDArray[np.intp]]
+    """From the shape: the usual place of each."""
+
+
 class Aligned:
     """Marks a field that begins on a cache line. Of those that are carried, only the first may."""
 
@@ -260,6 +268,19 @@ class StructLayout:
         """The part of the table that a kernel for one shape holds as constants."""
         static = {path: v for path, v in shared.items() if leaves(self.struct)[path].is_static}
         return tuple(self.table(static).tolist())
+
+
+def copy_lanes(
+    layout: StructLayout, memory: NDArray[np.uint8], places: NDArray[np.intp],
+    solo: StructLayout, solo_memory: NDArray[np.uint8],
+) -> None:  # fmt: skip
+    """Each solo frame takes the lane that its row of `places` names, by frame and lane."""
+    for path, field in leaves(layout.struct).items():
+        if field.kind in PER_TRIAL and SoloOnly not in field.notes:
+            numbers = layout.view(memory, path)[places[:, 0], :, places[:, 1]]
+            for order in (note for note in field.notes if isinstance(note, SoloOrder)):
+                numbers = numbers[:, order.of(layout.shape)]
+            solo.view(solo_memory, path)[..., 0] = numbers
 
 
 layout_of = lru_cache(StructLayout)

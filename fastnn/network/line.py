@@ -2,11 +2,14 @@
 
 from typing import Annotated, Any
 
+import numpy as np
+
+from fastnn.array_types import Integers
 from fastnn.lanes import TILE, EpochScratch, Lanes, Size, Vector, fma, kernel
 from fastnn.lanes.elementary import clamp
 from fastnn.lanes.primitives import tail
 from fastnn.lanes.solo import for_layout, in_wide_tiles
-from fastnn.lanes.structs import FromShape, Static
+from fastnn.lanes.structs import FromShape, SoloOrder, Static
 from fastnn.lanes.team import in_frame
 from fastnn.lanes.values import Tiles
 from fastnn.network import wide
@@ -52,9 +55,14 @@ def _room(shape: Shape) -> int:
     return saved_tiles(shape) // shape.n_tiles * (shape.n_tiles + -shape.n_tiles % PARTS)
 
 
+def _in_wide_tiles(shape: Shape) -> Integers:
+    places = np.arange(TILE * _room(shape))
+    return places.reshape(-1, PARTS, 2 * shape.network.sizes[1], TILE).swapaxes(1, 2).ravel()
+
+
 class Line:
     is_saved: Annotated[Static, FromShape(lambda shape: saved_tiles(shape) > 0)]
-    sums: Annotated[Tiles, EpochScratch, Size(_room)]
+    sums: Annotated[Tiles, EpochScratch, Size(_room), SoloOrder(_in_wide_tiles)]
     """For each tile and first-layer unit: its argument at `w`, and its rate along the line."""
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastnn.engine import Execution, cpu, history, job, sizing
+from fastnn.engine import Execution, cpu, history, job, optional_kernels, sizing
 from fastnn.experiment import replay, run
 from fastnn.lanes import machine
 from tests.support import PAPER, bits, collect, experiment, train
@@ -100,7 +100,7 @@ def test_moving_on_to_a_sized_kernel_changes_nothing(rule, monkeypatch):
     monkeypatch.setattr(cpu, "NO_LIMIT", 3)
     monkeypatch.setattr(sizing, "SECONDS_TO_COMPILE", 0)
     monkeypatch.setattr(sizing, "LEAST_SECONDS", 0)
-    monkeypatch.setattr(sizing, "_spent", {})
+    monkeypatch.setattr(optional_kernels, "_spent", {})
     monkeypatch.setattr(machine, "load", lambda *wanted: loaded.append(wanted) or load(*wanted))
     other = train("xor", **options)
     assert [bool(machine.Wanted(*wanted).static) for wanted in loaded] == [False, True]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fastnn.engine import Execution, cpu, formats, setup, teams
+from fastnn.engine import Execution, cpu, formats, job, optional_kernels, setup, stragglers, teams
 from tests.support import AS_GIVEN, bits, experiment, train
 
 LANES, SOLO, TEAM = Execution(1, width=8), Execution(1, width=1), Execution(3, width=1)
@@ -86,6 +86,29 @@ def test_a_leader_that_lacks_a_core_goes_on_alone(monkeypatch):
     monkeypatch.setattr(cpu, "NO_LIMIT", 1)
     assert train(table(500, 12, 1), TEAM, **options).epochs.tolist() == [20]
     assert len(rounds) == 1
+
+
+@pytest.mark.parametrize("turns", [1, 5])
+@pytest.mark.parametrize("rule", ["bfgs", "lm:decay=0.01", "ekf", "hinf:order=shuffled"])
+def test_stragglers_move_to_solo_frames_and_keep_their_bits(rule, turns, monkeypatch):
+    """Some are in the middle of a search, and all have steps recorded before they move."""
+    options = REGRESSION | {"rule": rule, "hidden": 5, "trials": 19, "max_epochs": 12}
+    options |= {"data": AS_GIVEN | {"task": "regression", "split": "80/20/0"}, "patience": 3}
+    problem, moved, spread_out = table(130, 7, 2), [], job.Job.spread_out
+    plain = train(problem, LANES, **options)
+
+    def noted(self, form):
+        moved.append(self.n_stragglers)
+        spread_out(self, form)
+
+    monkeypatch.setattr(job.Job, "spread_out", noted)
+    monkeypatch.setattr(cpu, "NO_LIMIT", turns)
+    monkeypatch.setattr(stragglers, "SECONDS_TO_COMPILE", 0)
+    monkeypatch.setattr(optional_kernels, "_spent", {})
+    other = train(problem, **options)
+    assert len(moved) == 1 and 0 < moved[0] <= formats.MOST_SOLO_TRIALS
+    assert bits(other) == bits(plain)
+    assert np.vstack(other.histories).tobytes() == np.vstack(plain.histories).tobytes()
 
 
 def test_few_heavy_trials_run_solo_and_many_share_a_vector(monkeypatch):
