@@ -77,8 +77,7 @@ def plain_kernels(dtype: str) -> Iterator[Kernel]:
         if dtype == "float64" or not rule.needs_float64:
             options = SweepOptions(rule=specs(rule) + extra_specs(rule), dtype=dtype)
             yield from rule_kernels(["xor", "iris"], options)
-    if dtype == "float64":
-        yield from rule_kernels(["xor"], SweepOptions(rule="ekf", hidden=50))
+    yield from rule_kernels(["xor"], SweepOptions(rule="ekf", hidden=50, dtype=dtype))
 
 
 def extended_kernels(dtype: str) -> Iterator[Kernel]:

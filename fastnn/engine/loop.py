@@ -168,7 +168,7 @@ def trial_loop(update: Update, params: type) -> tuple[Callable[[Any], None], typ
         begin_pass(at.tiles)
         while first < loop.n_visits and not cancelled(at.tiles):
             end = min(first + run.p.batch, loop.n_visits)
-            batch_gradient(loop, run.tile.rows, first, end)
+            batch_gradient(loop, run.tile, first, end)
             learn(at, run.p, run.s)
             first = end
         at.gradient_passes += 1

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastnn.engine.lane import READY, Loop, passes_made
 from fastnn.engine.stopping import is_at_goal
-from fastnn.lanes import TILE, Scratch, Size, Vector, any_lane, clear, fill, kernel
+from fastnn.lanes import TILE, Scratch, Size, Vector, any_lane, clear, copy, fill, kernel
 from fastnn.lanes.primitives import (
     exchange,
     gather,
@@ -18,9 +18,21 @@ from fastnn.lanes.primitives import (
     unstack,
     untiled,
 )
+from fastnn.lanes.solo import WIDE_TILE, for_layout
+from fastnn.lanes.structs import SoloOnly
 from fastnn.lanes.values import Tiles
+from fastnn.network import wide
 from fastnn.network.layers import add_gradient, backpropagate, forward
-from fastnn.network.passes import add_errors_of, begin_pass, cancelled, measure_tile, objective
+from fastnn.network.passes import (
+    add_errors_of,
+    begin_pass,
+    cancelled,
+    measure,
+    measure_tile,
+    objective,
+)
+from fastnn.network.wide import PARTS
+from fastnn.network.wide_passes import add_wide_tile
 from fastnn.rules.trial import add_decay, with_decay
 
 
@@ -29,6 +41,10 @@ class Gathered:
         Tiles, Size(lambda shape: shape.network.sizes[0] + shape.n_outputs + 1), Scratch
     ]
     """A tile of a mini-batch: the inputs, the targets and the rows' weights."""
+    x: Annotated[Tiles, Size(lambda shape: PARTS * shape.network.sizes[0]), Scratch, SoloOnly]
+    y: Annotated[Tiles, Size(lambda shape: PARTS * shape.n_outputs), Scratch, SoloOnly]
+    live: Annotated[Tiles, Size(lambda shape: PARTS), Scratch, SoloOnly]
+    """These three hold a wide tile's worth, as `TiledRows` would."""
 
 
 @kernel
@@ -95,10 +111,8 @@ def _gather_rows(loop: Loop, first: int, end: int, out: Vector) -> None:
 
 
 @kernel
-def batch_gradient(loop: Loop, rows: Vector, first: int, end: int) -> None:
-    """Fill `at.downhill` from these visits, with their share of the decay. Their errors add up."""
-    at, tiles, net = loop.at, loop.at.tiles, loop.at.tiles.net
-    at.visit = fill(at.visit, first)
+def _sum_batch(loop: Loop, gathered: Gathered, first: int, end: int) -> None:
+    at, tiles, net, rows = loop.at, loop.at.tiles, loop.at.tiles.net, gathered.rows
     clear(at.downhill, at.n)
     for visit in range(first, end, TILE):
         if cancelled(tiles):
@@ -109,6 +123,31 @@ def batch_gradient(loop: Loop, rows: Vector, first: int, end: int) -> None:
         add_errors_of(tiles, tiles.z, targets, targets[net.n_outputs])
         backpropagate(net, at.w, tiles.z, tiles.delta)
         add_gradient(net, rows, tiles.z, tiles.delta, at.downhill)
+
+
+@kernel
+def _sum_batch_wide(loop: Loop, gathered: Gathered, first: int, end: int) -> None:
+    at, tiles, net, rows = loop.at, loop.at.tiles, loop.at.tiles.net, gathered.rows
+    wide.clear_gradient(tiles.wide)
+    for visit in range(first, end, WIDE_TILE):
+        if cancelled(tiles):
+            return
+        parts = min((end - visit + TILE - 1) // TILE, PARTS)
+        for part in range(parts):
+            _gather_rows(loop, visit + part * TILE, end, untiled(rows))
+            copy(rows, tail(gathered.x, part * net.n_inputs), net.n_inputs)
+            copy(tail(rows, net.n_inputs), tail(gathered.y, part * net.n_outputs), net.n_outputs)
+            gathered.live[part] = rows[net.n_inputs + net.n_outputs]
+        add_wide_tile(tiles, at.w, gathered, parts)
+    wide.copy_gradient(net, tiles.wide, at.downhill)
+
+
+@kernel
+def batch_gradient(loop: Loop, gathered: Gathered, first: int, end: int) -> None:
+    """Fill `at.downhill` from these visits, with their share of the decay. Their errors add up."""
+    at = loop.at
+    at.visit = fill(at.visit, first)
+    for_layout(at.w, _sum_batch, _sum_batch_wide)(loop, gathered, first, end)
     if at.freezes or any_lane(at.decay != 0.0):
         add_decay(at, at.decay * (end - first) / at.train.count, at.w, at.downhill)
 
@@ -133,7 +172,10 @@ def evaluate_sparingly(loop: Loop) -> bool:
     is_wanted |= loop.goal_is_loss != 0  # a user's loss may be negative, so its sum may yet fall
     at.loss = running
     begin_pass(tiles)
-    for tile in range(at.train.n_tiles):
+    at_once = for_layout(at.w, False, True) and is_wanted  # only a whole pass takes wide tiles
+    if at_once:
+        measure(tiles, at.w, at.train)
+    for tile in range(0 if at_once else at.train.n_tiles):
         if cancelled(tiles) or not (is_wanted or any_lane(ready & is_at_goal(loop))):
             return False
         measure_tile(tiles, at.w, at.train, tile)

@@ -7,7 +7,7 @@ exist only in compiled kernels, since the interpreter always takes the usual for
 
 from typing import Any, NoReturn
 
-from fastnn.lanes.primitives import fma, kernel, stack, tail, two_fit
+from fastnn.lanes.primitives import Struct, fma, kernel, stack, tail, two_fit
 from fastnn.lanes.values import TILE, Lanes, Vector
 
 ACROSS = 8
@@ -28,6 +28,11 @@ def compiled_only() -> NoReturn:
 def for_layout(like: Vector, usual: Any, solo: Any) -> Any:
     """One of two kernel functions that do the same. The other is not compiled."""
     return usual
+
+
+def with_octets(struct: Struct) -> Struct:
+    """The same struct, with `in_octets` applied to each of its vectors."""
+    compiled_only()
 
 
 def across(vector: Vector) -> Vector:

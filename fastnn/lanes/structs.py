@@ -39,6 +39,8 @@ class Format(NamedTuple):
     stride: int
     is_solo: bool = False
     """Whether a frame holds one trial, whose own numbers lie across the lanes."""
+    element: int = 1
+    """The numbers that make an element of a `Vector` field."""
     variant: Any = None
     """The shape's, for `CompiledIn` fields. Its `repr` must name its code."""
 

@@ -122,3 +122,12 @@ def sum_gradient(run: Any, w: Vector, rows: Any, downhill: Vector, z: Vector, st
     wide.clear_gradient(run.wide)
     share_tiles(run, rows, _gradient_task, (run, rows, w, z, step))
     wide.copy_gradient(run.net, run.wide, downhill)
+
+
+@kernel
+def add_wide_tile(run: Any, w: Vector, rows: Any, parts: int) -> None:
+    """Add the errors and the gradient of the first `parts` tiles of `rows`, without helpers."""
+    held = wide.held_in(run.wide, run.net, 0)
+    _forward_and_back((run, rows, w, run.z, 0), run.net, held, 0, parts)
+    _add_errors(run, rows, held, 0, parts)
+    wide.add_gradient(run.net, held, parts, run.wide.sums)

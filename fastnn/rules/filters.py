@@ -67,7 +67,7 @@ RESET, KEEP = range(2)
 LEAST_Q = -1e-3
 # With at most this many rows for each weight, and this many in all, eliminating the Gram matrix
 # is less work than updating P row by row.
-GRAM_REACH, MOST_GRAM_ROWS = 2.5, 1000
+GRAM_REACH, LARGE_GRAM_REACH, MOST_GRAM_ROWS = 2.5, 1.75, 1000
 # With more, the matrices of a vector of trials outgrow the cache.
 MOST_SMALL_WEIGHTS = 176
 
@@ -196,17 +196,17 @@ BY_EPOCH = Update(WholeEpoch, evaluate=evaluate_residuals, step=whole_epoch)
 
 
 def plan(settings: Settings, shape: Shape) -> Update:
+    is_large = shape.n_weights > MOST_SMALL_WEIGHTS and shape.numerics_version > 3
     afresh = (settings["linearize"], settings["covariance"]) == ("epoch", "reset")
     if afresh and settings["process_noise"] == 0:
         rows, n = shape.n_rows, shape.n_weights
         if settings["gamma"] == math.inf:  # then the order of the rows does not matter
             return in_form(BY_EPOCH, shape, is_gram=rows <= n)
-        are_few = rows <= max(n, min(GRAM_REACH * n, MOST_GRAM_ROWS))
+        reach = LARGE_GRAM_REACH if is_large else GRAM_REACH
+        are_few = rows <= max(n, min(reach * n, MOST_GRAM_ROWS))
         if settings["order"] == "given" and are_few and has_gram_form(shape):
             return in_form(BY_EPOCH, shape, is_gram=True)
-    # An octet of float32 would fill only half a register.
-    is_large = shape.n_weights > MOST_SMALL_WEIGHTS and shape.dtype == "float64"
-    return LARGE_BY_PATTERN if is_large and shape.numerics_version > 3 else BY_PATTERN
+    return LARGE_BY_PATTERN if is_large else BY_PATTERN
 
 
 H2 = Rule(

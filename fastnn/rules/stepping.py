@@ -5,6 +5,8 @@ from typing import Any
 
 from fastnn.errors import InputError
 from fastnn.lanes import Lanes, any_lane, at_most, fill, fma, kernel, select
+from fastnn.lanes.octets import OCTET
+from fastnn.lanes.solo import for_layout, with_octets
 from fastnn.network import Shape
 from fastnn.rules.definition import MiniBatchUpdate, Update
 from fastnn.rules.extras import Stepping
@@ -17,6 +19,9 @@ from fastnn.rules.trial import (
     layer_count,
     pattern_gradient,
 )
+
+Span = tuple[int, int]
+"""The first of some weights, and their end."""
 
 
 def rows_at_once(settings: Settings, shape: Shape) -> int:
@@ -49,12 +54,25 @@ def planner(
     """
 
     @kernel
+    def move_span(at: Trial, p: Stepping, s: Any, begun: Any, span: Span, rate: Lanes) -> None:
+        _shrink(at, span[0], span[1], rate * p.weight_decay)
+        move(at, p, s, begun, span[0], span[1], rate, p.nesterov != 0)
+
+    @kernel
+    def move_octets(at: Trial, p: Stepping, s: Any, begun: Any, span: Span, rate: Lanes) -> None:
+        """After a small mini-batch, moving one weight at a time would take most of the time."""
+        low, high = (span[0] + OCTET - 1) // OCTET, span[1] // OCTET
+        move_span(with_octets(at), p, with_octets(s), begun, (low, high), rate)
+        head = min(low * OCTET, span[1])
+        for rest in ((span[0], head), (max(high * OCTET, head), span[1])):
+            move_span(at, p, s, begun, rest, rate)
+
+    @kernel
     def update(at: Trial, p: Stepping, s: Any, rows: Lanes) -> None:
         begun = begin(at, p, s, rows)
         for depth in range(layer_count(at)):
-            (first, end), rate = layer_bounds(at, depth), layer_rate(at, p, depth)
-            _shrink(at, first, end, rate * p.weight_decay)
-            move(at, p, s, begun, first, end, rate, p.nesterov != 0)
+            span, rate = layer_bounds(at, depth), layer_rate(at, p, depth)
+            for_layout(at.w, move_span, move_octets)(at, p, s, begun, span, rate)
 
     @kernel
     def step(at: Trial, p: Stepping, s: Any) -> None:

@@ -316,9 +316,8 @@ class SweepData:
             chosen = list(group)
             if is_stored:
                 for low, high in runs(np.diff(chosen) != 1):
-                    yield from recorded(
-                        store, number, chosen[low], chosen[high - 1] + 1, weights, fields
-                    )
+                    span = chosen[low], chosen[high - 1] + 1
+                    yield from recorded(store, number, *span, weights, fields, every)
             else:
                 batch = self.replayable(number)
                 for low, high in store.trial_spans(number, 0, len(chosen)):
@@ -334,10 +333,10 @@ class SweepData:
     def holds_trajectory(
         self, trial: int, weights: bool, every: int, state: StateFields = ()
     ) -> bool:
-        """Whether it was recorded in this form, and so needs no replay."""
+        """Whether it was recorded in this form or a fuller one, and so needs no replay."""
         has_weights = self.options.record_what == "weights" or not weights
         has_parts = has_weights and set(state) <= set(self._header.state)
-        return trial < self.recorded and every == self.options.record_every and has_parts
+        return trial < self.recorded and every % self.options.record_every == 0 and has_parts
 
     def histories(self, config: Config) -> Iterator[Trajectory]:
         """Yield the stored trajectories of a configuration, without their weights."""

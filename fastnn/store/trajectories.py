@@ -62,8 +62,9 @@ class StepReader:
 
 
 def recorded(
-    store: Stored, config: int, start: int, stop: int, weights: bool, state: StateFields = ()
-) -> Iterator[Trajectory]:
+    store: Stored, config: int, start: int, stop: int, weights: bool, state: StateFields = (),
+    every: int = 1,
+) -> Iterator[Trajectory]:  # fmt: skip
     """Recorded trials in turn, read a few megabytes (or one long trial) at a time."""
     wanted = [p for p in store.layout.step_names if p != "weights" and not p.startswith(STATE)]
     wanted += [*(STATE + name for name, _ in state), *["weights"] * weights]
@@ -74,15 +75,22 @@ def recorded(
         while at < len(firsts):
             until = max(int(np.searchsorted(ends, firsts[at] + most)), at + 1)
             parts = store.steps(config, int(firsts[at]), int(ends[until - 1]), wanted)
-            yield from _split(config, range(low + at, low + until), lengths[at:until], parts)
+            yield from _split(config, range(low + at, low + until), lengths[at:until], parts, every)
             at = until
 
 
 def _split(
-    config: int, trials: Sequence[int], lengths: Integers, parts: dict[str, NDArray[Any]]
+    config: int,
+    trials: Sequence[int],
+    lengths: Integers,
+    parts: dict[str, NDArray[Any]],
+    every: int,
 ) -> Iterator[Trajectory]:
     start = 0
     for trial, length in zip(trials, lengths.tolist(), strict=True):
         steps = {name: rows[start : start + length] for name, rows in parts.items()}
+        if every > 1:
+            kept = np.append(np.flatnonzero(steps["epoch"][:-1] % every == 0), length - 1)
+            steps = {name: rows[kept] for name, rows in steps.items()}
         yield Trajectory.of(config, trial, steps)
         start += length

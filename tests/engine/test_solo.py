@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fastnn.engine import Execution, cpu, formats, job, optional_kernels, setup, stragglers, teams
+from fastnn.experiment.build import Supplied
 from tests.support import AS_GIVEN, bits, experiment, train
 
 LANES, SOLO, TEAM = Execution(1, width=8), Execution(1, width=1), Execution(3, width=1)
@@ -47,6 +48,22 @@ def test_each_shape_keeps_its_bits(rule, rows, inputs, hidden, outputs):
     data = AS_GIVEN | {"task": "regression", "split": "80/20/0"}
     options = REGRESSION | {"rule": rule, "hidden": hidden, "max_epochs": 4}
     assert_same_in_every_layout(table(rows, inputs, outputs), data=data, **options)
+
+
+@pytest.mark.parametrize(("rows", "inputs", "hidden", "outputs"), SHAPES)
+@pytest.mark.parametrize(
+    "rule", ["adam:batch=19:nesterov=yes:weight_decay=0.1", "bp:batch=26:order=given:decay=0.1"]
+)
+def test_mini_batches_keep_their_bits(rule, rows, inputs, hidden, outputs):
+    options = REGRESSION | {"rule": rule, "hidden": hidden, "max_epochs": 4, "freeze": "biases"}
+    options |= {"goal": "mse=1e-9", "record_every": 2}
+    assert_same_in_every_layout(table(rows, inputs, outputs), **options)
+
+
+def test_long_mini_batches_of_weighted_rows_keep_their_bits():
+    options = {"rule": "adam:batch=70", "hidden": 9, "output_activation": "softmax"}
+    weights = Supplied(weight=np.arange(1.0, 151))
+    assert_same_in_every_layout("iris", starts=weights, **options, trials=2, max_epochs=5)
 
 
 def test_classes_keep_their_bits_from_one_trial_to_the_next():
@@ -117,4 +134,6 @@ def test_few_heavy_trials_run_solo_and_many_share_a_vector(monkeypatch):
     assert form_of(problem, 1, rule="adam:mode=batch", hidden=10).is_solo
     assert form_of(problem, 100, rule="adam:mode=batch", hidden=10).width > 1
     assert not form_of(problem, 1, rule="bp:mode=online", hidden=10).is_solo
+    assert not form_of(problem, 1, rule="bp:batch=7", hidden=10).is_solo
+    assert form_of(problem, 100, rule="bfgs", hidden=40).is_solo
     assert form_of("xor", 1, rule="bp").width > 1

@@ -92,6 +92,15 @@ def test_a_replay_that_differs_is_an_error():
         sweep.trajectory(0, 2)
 
 
+@pytest.mark.parametrize("epochs", [0, 24, 26])
+def test_fewer_epochs_than_were_stored_need_no_replay(epochs, monkeypatch):
+    options = {"rule": "bp", "trials": 3, "max_epochs": epochs, "goal": "none"}
+    replayed = fastnn.sweep("xor", record=0, **options).trajectory(0, 1, weights=True, every=6)
+    sweep = fastnn.sweep("xor", record_what="weights", record_every=2, **options)
+    monkeypatch.delattr("fastnn.store.sweep.replayed")
+    np.testing.assert_equal(vars(sweep.trajectory(0, 1, weights=True, every=6)), vars(replayed))
+
+
 def test_other_numerics_open_whole_but_neither_replay_nor_resume(whole, copy):
     with h5py.File(copy, "r+") as file:
         file.attrs["numerics_version"] = 0

@@ -9,7 +9,7 @@ from llvmlite.ir import IRBuilder as Builder
 from llvmlite.ir import Value
 from numba import types
 
-from fastnn.lanes import primitives, team, values
+from fastnn.lanes import primitives, solo, team, values
 from fastnn.lanes.llvm.arithmetic import call
 from fastnn.lanes.llvm.internals import TypingError, define_attributes, type_of_constant
 from fastnn.lanes.llvm.memory import all_lanes, load, pointer_at, store
@@ -24,6 +24,7 @@ from fastnn.lanes.llvm.types import (
     define,
     pack,
 )
+from fastnn.lanes.octets import OCTET
 from fastnn.lanes.structs import ARRAYS, NUMBERS, Field, Format, carried, fields, method_of
 
 MEMORY, TABLE, STATIC, LANE, MASK = range(5)
@@ -37,7 +38,7 @@ def _storage(field: Field, form: Format) -> Any:
     return {
         int: types.int64,
         values.Lanes: VectorType(real, form.stride, form.is_solo),
-        values.Vector: VectorType(real, form.stride, form.is_solo),
+        values.Vector: VectorType(real.tiled(form.element), form.stride, form.is_solo),
         values.Ints: VectorType(real.of("int64"), form.stride),
         values.IntVector: VectorType(real.of("int64"), form.stride),
         values.Tiles: VectorType(tile, form.stride, form.is_solo),
@@ -185,6 +186,11 @@ def _one_lane(struct: StructType, lane: Any) -> Any:
         return pack(builder, narrow.llvm, *pointers, index, all_lanes(narrow.mask))
 
     return narrow, emit
+
+
+@define(solo.with_octets)
+def _with_octets(struct: StructType) -> Any:
+    return StructType(struct.struct, struct.form._replace(element=OCTET)), lambda _, value: value
 
 
 @define(primitives.moved)
