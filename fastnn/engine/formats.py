@@ -71,13 +71,17 @@ def _best_width(batch: Batch, lane_bytes: int, trials: int) -> int:
 def _solo_is_quicker(batch: Batch, lane_bytes: int, trials: int) -> bool:
     """A solo kernel takes about as long over five trials as a register over eight.
 
-    It gains on a register whose trials outgrow the caches, and in the end overtakes it.
+    It gains on a register whose trials outgrow the caches or wait for each other, and in the end
+    overtakes it.
     """
     register, update = processors.current().register_lanes(batch.dtype), batch.update
     if _learns_by_row(update):
         return trials <= min(register // 2, MOST_SOLO_FILTERS)
     if not update.heavy:  # fewer rows take as long as a whole wide tile
         trials = int(trials * max(WIDE_TILE / _rows_at_once(batch), 1))
+    lanes_wait = update.probes_often and not _has_dear_turns(batch) and register == ACROSS
+    if lanes_wait and register * lane_bytes > CACHE_BYTES:
+        return True
     if register * lane_bytes > SLOWER_THAN_SOLO_BYTES and register <= ACROSS:
         return True
     if register * lane_bytes > SLOW_FRAME_BYTES:
@@ -85,9 +89,12 @@ def _solo_is_quicker(batch: Batch, lane_bytes: int, trials: int) -> bool:
     return trials <= min(register * 5 // 8, MOST_SOLO_GRAMS if update.gram else MOST_SOLO_TRIALS)
 
 
+def _has_dear_turns(batch: Batch) -> bool:
+    return batch.update.judge is not None and batch.turn_cost > 3
+
+
 def _registers(batch: Batch) -> int:
     """A second register hides short loops' waits, but takes cache and keeps more lanes waiting."""
     update, shape = batch.update, batch.shape
-    dear_turns = update.judge is not None and batch.turn_cost > 3
     large = shape.n_weights > MANY_WEIGHTS and not _learns_by_row(update)
-    return 1 if update.heavy or dear_turns or large else 2
+    return 1 if update.heavy or _has_dear_turns(batch) or large else 2

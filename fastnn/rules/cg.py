@@ -54,7 +54,12 @@ RULE = Rule(
     "conjugate directions with the V-shaped line search",
     Params,
     Update(
-        State, step=step, measure=search.measure, judge=search.judge, turn_cost=search.turn_cost
+        State,
+        step=step,
+        measure=search.measure,
+        judge=search.judge,
+        turn_cost=search.turn_cost,
+        probes_often=True,
     ),
     patience=20,
     needs_float64=True,

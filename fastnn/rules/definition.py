@@ -66,6 +66,8 @@ class Update:
     """Gets the loss that `measure` found, and returns the lanes whose epoch is over."""
     turn_cost: Callable[[Shape], float] = lambda shape: 2.0
     """With a judge: the cost of `evaluate` and `step`, in probes."""
+    probes_often: bool = False
+    """Whether most of an epoch goes to probes, of which some trials need many more than others."""
     gram: bool = False
     """Whether `least_squares.in_form` chose `JJ'` in place of `J'J`."""
     heavy: bool = False
