@@ -1,6 +1,6 @@
 """Large symmetric matrices, stored as their lower triangle in blocks of eight octets.
 
-A *band* is eight rows: their blocks from the left up to and including the diagonal one. Sums along
+A *tier* is eight rows: their blocks from the left up to and including the diagonal one. Sums along
 a row are kept apart for each place in an octet, so a kernel of one lane needs no shuffles. That is
 another order than `symmetric` has, and so gives other bits. Vectors are padded to whole octets.
 """
@@ -17,8 +17,8 @@ MOST_CACHED = 360
 
 
 def _length(shape: Any) -> int:
-    bands = -(-shape.n_weights // OCTET)
-    return bands * (bands + 1) // 2 * OCTET**2
+    tiers = -(-shape.n_weights // OCTET)
+    return tiers * (tiers + 1) // 2 * OCTET**2
 
 
 class Blocks:
@@ -40,14 +40,14 @@ def whole_octets(order: int) -> int:
 
 
 @kernel
-def _band_start(band: int) -> int:
+def _tier_start(tier: int) -> int:
     """In octets."""
-    return OCTET // 2 * band * (band + 1)
+    return OCTET // 2 * tier * (tier + 1)
 
 
 @kernel
 def clear_blocks(matrix: Blocks, order: int) -> None:
-    clear(in_octets(matrix.entries), _band_start(_octets(order)))
+    clear(in_octets(matrix.entries), _tier_start(_octets(order)))
     in_octets(matrix.ridge)[0] = 0.0
 
 
@@ -94,15 +94,15 @@ def _multiply_eight(rows: Vector, count: int, x: Vector, first: int, out: Vector
 
 
 @kernel
-def _multiply_band(rows: Vector, band: int, x: Vector, out: Vector) -> None:
-    before, count, first = in_octets(out)[band], band + 1, OCTET * band
+def _multiply_tier(rows: Vector, tier: int, x: Vector, out: Vector) -> None:
+    before, count, first = in_octets(out)[tier], tier + 1, OCTET * tier
     if two_fit(stack_as_octets(x, 0)):
         totals = _multiply_eight(rows, count, x, first, out)
     else:
         upper = _multiply_four(rows, count, x, first, out)
         totals = end_to_end(upper, _multiply_four(tail(rows, TILE), count, x, first + TILE, out))
     # The diagonal block is stored whole, so its mirror image is left out.
-    in_octets(out)[band] = before + totals
+    in_octets(out)[tier] = before + totals
 
 
 @kernel
@@ -112,15 +112,15 @@ def multiply(matrix: Blocks, order: int, x: Vector, out: Vector, start: int, sto
     `out` must be scratch. A matrix that may outgrow the cache is read downward and upward in turn,
     so that each call begins with what the last left there.
     """
-    bands, length = _octets(order), whole_octets(order)
-    for k in range(start * bands, stop * bands):
+    tiers, length = _octets(order), whole_octets(order)
+    for k in range(start * tiers, stop * tiers):
         in_octets(out)[k] = in_octets(x)[k] * in_octets(matrix.ridge)[0]
     is_upward = order > MOST_CACHED and start // (stop - start) & 1 == 1
-    for step in range(bands):
-        band = bands - 1 - step if is_upward else step
-        rows = tail(in_octets(matrix.entries), _band_start(band))
+    for step in range(tiers):
+        tier = tiers - 1 - step if is_upward else step
+        rows = tail(in_octets(matrix.entries), _tier_start(tier))
         for i in range(start, stop):
-            _multiply_band(rows, band, tail(x, i * length), tail(out, i * length))
+            _multiply_tier(rows, tier, tail(x, i * length), tail(out, i * length))
 
 
 @kernel
@@ -143,17 +143,17 @@ def _subtract_from_pair(
 def subtract_outer_products(matrix: Blocks, order: int, v: Vector, count: int) -> None:
     """`matrix -= v v'` for each of `count` vectors that lie end to end."""
     length, in_pairs = whole_octets(order), two_fit(stack_as_octets(v, 0))
-    for band in range(_octets(order)):
-        rows, first = tail(in_octets(matrix.entries), _band_start(band)), OCTET * band
-        paired = (band + 1) & -2 if in_pairs else 0
+    for tier in range(_octets(order)):
+        rows, first = tail(in_octets(matrix.entries), _tier_start(tier)), OCTET * tier
+        paired = (tier + 1) & -2 if in_pairs else 0
         for half in range(0, OCTET, TILE):
             for j in range(0, paired, 2):
                 _subtract_from_pair(tail(rows, half), v, length, count, first + half, j, 0, 1)
-            for j in range(0 if in_pairs else band + 1):
+            for j in range(0 if in_pairs else tier + 1):
                 _subtract_from_pair(tail(rows, half), v, length, count, first + half, j, 0, 0)
-        if in_pairs and paired == band:
-            _subtract_from_pair(rows, v, length, count, first, band, TILE, 0)
-        diagonal = tail(matrix.entries, OCTET * (_band_start(band) + first))
+        if in_pairs and paired == tier:
+            _subtract_from_pair(rows, v, length, count, first, tier, TILE, 0)
+        diagonal = tail(matrix.entries, OCTET * (_tier_start(tier) + first))
         for i in range(min(OCTET, order - first)):
             diagonal[(OCTET + 1) * i] += matrix.ridge[0]
     in_octets(matrix.ridge)[0] = 0.0

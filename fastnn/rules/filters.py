@@ -16,21 +16,10 @@ import math
 from dataclasses import replace
 from typing import Annotated
 
-from fastnn.lanes import (
-    TILE,
-    EpochScratch,
-    Lanes,
-    Size,
-    Vector,
-    any_lane,
-    fma,
-    kernel,
-    select,
-    sqrt,
-)
+from fastnn.lanes import TILE, EpochScratch, Lanes, Size, Vector, any_lane, fma, kernel, select
 from fastnn.lanes.functions import long_dot
-from fastnn.lanes.primitives import in_tiles, scalar
-from fastnn.matrices.delayed import LargeCovariance
+from fastnn.lanes.primitives import in_tiles, scalar, sqrt
+from fastnn.matrices.covariance import LargeCovariance
 from fastnn.network import Shape
 from fastnn.rules.definition import PerWeight, Rule, Update
 from fastnn.rules.least_squares import (

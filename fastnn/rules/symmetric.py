@@ -10,17 +10,8 @@
 quicker: `filters.py` and `bfgs.py` show how each is used.
 """
 
-from fastnn.matrices.delayed import (
-    SLOTS,
-    Covariance,
-    InverseHessian,
-    correct,
-    multiply_pair,
-    row_in,
-    settle,
-    submit_row,
-    updated_product,
-)
+from fastnn.matrices.covariance import SLOTS, Covariance, correct, row_in, settle, submit_row
+from fastnn.matrices.inverse_hessian import InverseHessian, multiply_pair, updated_product
 from fastnn.matrices.symmetric import (
     Triangle,
     add_outer_products,

@@ -1,4 +1,4 @@
-"""Symmetric matrices whose updates wait, so that one pass over the entries serves several jobs.
+"""A filter's matrix. Its updates wait, so that one pass over the entries serves several rows.
 
 A matrix with a number for each pair of weights outgrows the cache long before a vector does, so
 the cost of a rule that keeps one is the number of times that it reads and rewrites it.
@@ -6,7 +6,7 @@ the cost of a rule that keeps one is the number of times that it reads and rewri
 
 from typing import Annotated, Any
 
-from fastnn.lanes import TILE, EpochScratch, Lanes, Scratch, Size, Vector, dot, fma, kernel
+from fastnn.lanes import TILE, EpochScratch, Lanes, Scratch, Size, Vector, fma, kernel
 from fastnn.lanes.functions import long_dot
 from fastnn.lanes.octets import OCTET
 from fastnn.lanes.primitives import in_tiles, stack, tail, unstack
@@ -20,8 +20,6 @@ from fastnn.matrices.symmetric import (
     add_to_diagonal,
     clear_triangle,
     multiply,
-    multiply_panel,
-    panel_start,
     whole_tiles,
 )
 
@@ -29,10 +27,8 @@ SLOTS = 8
 """The rows that may wait in a `Covariance`."""
 LEAST_TOGETHER = 4
 """A solo kernel multiplies all the slots in the time of this many, one by one."""
-
-
-def _vectors(count: int) -> Size:
-    return Size(lambda shape: count * padded(shape.n_weights))
+_SLOTS_OF_TILES = Size(lambda shape: SLOTS * padded(shape.n_weights))
+_SLOTS_OF_OCTETS = Size(lambda shape: SLOTS * (shape.n_weights + -shape.n_weights % OCTET))
 
 
 @kernel
@@ -82,9 +78,9 @@ class Covariance:
 
     stored: Triangle
     """`P`, before the corrections since slot 0."""
-    corrections: Annotated[Vector, _vectors(SLOTS)]
+    corrections: Annotated[Vector, _SLOTS_OF_TILES]
     """A slot holds `stored h` while its row is due, then `P h`, and in the end `v`."""
-    rows: Annotated[Vector, _vectors(SLOTS), EpochScratch]
+    rows: Annotated[Vector, _SLOTS_OF_TILES, EpochScratch]
     room: Annotated[Vector, Size(lambda s: together_length(s.n_weights)), Scratch, SoloOnly]
 
     slot_length = staticmethod(whole_tiles)
@@ -94,9 +90,6 @@ class Covariance:
     subtract_outer_products = staticmethod(_subtract_outer_products)
     dot = staticmethod(long_dot)
     add_multiple = staticmethod(_add_multiple)
-
-
-_SLOTS_OF_OCTETS = Size(lambda shape: SLOTS * (shape.n_weights + -shape.n_weights % OCTET))
 
 
 class LargeCovariance:
@@ -172,64 +165,3 @@ def correct(u: Vector, n: int, x: Vector, gain: Lanes, root: Lanes) -> None:
     for k in range(whole_tiles(n) // TILE):
         tile = products[k]
         out[k], products[k] = fma(tile, gain, out[k]), tile * root
-
-
-class InverseHessian:
-    """A quasi-Newton rule's `B = stored + a a' - b b'`. To update it, set `a` and `b`.
-
-    They may be set once after each `multiply_pair`, which adds the last ones to `stored`.
-    """
-
-    stored: Triangle
-    a: Annotated[Vector, _vectors(1)]
-    b: Annotated[Vector, _vectors(1)]
-
-
-@kernel
-def _updated_panel(matrix: InverseHessian, first: int) -> Vector:
-    panel = tail(matrix.stored, panel_start(first))
-    a, b = stack(matrix.a, first, 1), stack(matrix.b, first, 1)
-    for j in range(first + TILE):
-        entries = fma(a, matrix.a[j], stack(panel, TILE * j, 1))
-        unstack(panel, TILE * j, 1, fma(b, -matrix.b[j], entries))
-    return panel
-
-
-@kernel
-def _multiply_pair(
-    matrix: InverseHessian, n: int, x: Vector, times_x: Vector, y: Vector, times_y: Vector
-) -> None:
-    for first in range(0, n, TILE):
-        panel = _updated_panel(matrix, first)
-        multiply_panel(panel, first, x, times_x)
-        multiply_panel(panel, first, y, times_y)
-
-
-@kernel
-def _multiply_pair_solo(
-    matrix: InverseHessian, n: int, x: Vector, times_x: Vector, y: Vector, times_y: Vector
-) -> None:
-    for first in range(0, n, TILE):
-        _updated_panel(matrix, first)
-    multiply_one(matrix.stored, n, x, times_x)
-    multiply_one(matrix.stored, n, y, times_y)
-
-
-@kernel
-def multiply_pair(
-    matrix: InverseHessian, n: int, x: Vector, times_x: Vector, y: Vector, times_y: Vector
-) -> None:
-    """`B x` and `B y`, into scratch vectors."""
-    for_layout(matrix.stored, _multiply_pair, _multiply_pair_solo)(
-        matrix, n, x, times_x, y, times_y
-    )
-
-
-@kernel
-def updated_product(
-    matrix: InverseHessian, n: int, x: Vector, old_product: Vector, out: Vector
-) -> None:
-    """`out = B x` after an update, from the `B x` that `multiply_pair` gave before it."""
-    on_a, on_b = dot(matrix.a, x, n), dot(matrix.b, x, n)
-    for k in range(n):
-        out[k] = fma(-on_b, matrix.b[k], fma(on_a, matrix.a[k], old_product[k]))
