@@ -9,11 +9,14 @@ from fastnn.rules.definition import MiniBatchUpdate, Update
 # Below this many multiplications a pass, a kernel for few trials saves less time than it takes to
 # compile.
 HEAVY_PASS = 15_000
-MANY_WEIGHTS = 100
+MANY_WEIGHTS, MANY_ROWS, LARGE_GRAM = 100, 1000, 600
+# Four of AVX-512's registers share out a tiny network's bookkeeping. That saves an eighth, which
+# is worth another kernel only on many trials.
+WIDEST, WIDEST_WEIGHTS, WIDEST_TRIALS = 32, 25, 30_000
 CACHE_BYTES = 1 << 20
 SLOW_FRAME_BYTES, SLOWER_THAN_SOLO_BYTES = 6 << 20, 20 << 20
 MEMORY_BYTES = 4 << 30
-MOST_SOLO_TRIALS, MOST_SOLO_FILTERS, MOST_SOLO_GRAMS = 5, 3, 2
+MOST_SOLO_TRIALS, MOST_SOLO_FILTERS, MOST_SOLO_GRAMS, MOST_SOLO_ONLINE = 5, 3, 2, 2
 
 
 def best_format(batch: Batch, lane_bytes: int, trials: int, width: int | None = None) -> Format:
@@ -24,15 +27,16 @@ def best_format(batch: Batch, lane_bytes: int, trials: int, width: int | None = 
 
 def possible_formats(update: Update, dtype: str) -> list[Format]:
     """All that `best_format` may choose."""
+    solo = [Format(dtype, 1, 1, is_solo=True)] * (not update.has_own_passes)
+    return [Format(dtype, width, width) for width in _widths(update, dtype)] + solo
+
+
+def _widths(update: Update, dtype: str) -> list[int]:
     register = processors.current().register_lanes(dtype)
-    widths = [1] + [register] * (not update.has_octets) + [2 * register] * (not update.heavy)
-    solo = [Format(dtype, 1, 1, is_solo=True)] * _has_solo_form(update)
-    return [Format(dtype, width, width) for width in widths] + solo
-
-
-def _has_solo_form(update: Update) -> bool:
-    """Whether most of an epoch goes to passes over many rows, or to matrices."""
-    return update.heavy or not (_learns_by_row(update) or update.has_own_passes)
+    if update.heavy:
+        return [1] if update.has_octets else [1, register]
+    has_widest = (register, dtype) == (ACROSS, "float64") and not update.probes_often
+    return [1, register, 2 * register] + [WIDEST] * has_widest
 
 
 def _learns_by_row(update: Update) -> bool:
@@ -52,7 +56,7 @@ def _suits_solo(batch: Batch) -> bool:
     """A mini-batch gains even from a quarter of a wide tile, since its step takes octets."""
     least = WIDE_TILE // (4 if isinstance(batch.update, MiniBatchUpdate) else 2)
     fills_tile = batch.update.heavy or _rows_at_once(batch) >= least
-    return _is_heavy(batch) and _has_solo_form(batch.update) and fills_tile
+    return _is_heavy(batch) and fills_tile and not batch.update.has_own_passes
 
 
 def _best_width(batch: Batch, lane_bytes: int, trials: int) -> int:
@@ -60,6 +64,9 @@ def _best_width(batch: Batch, lane_bytes: int, trials: int) -> int:
         return 1
     register = processors.current().register_lanes(batch.dtype)
     width = register * _registers(batch)
+    is_long_and_tiny = trials >= WIDEST_TRIALS and batch.shape.n_weights <= WIDEST_WEIGHTS
+    if is_long_and_tiny and WIDEST in _widths(batch.update, batch.dtype) and width > register:
+        width = WIDEST
     if _is_heavy(batch):
         if trials <= register or width * lane_bytes > CACHE_BYTES:
             width = register
@@ -76,17 +83,27 @@ def _solo_is_quicker(batch: Batch, lane_bytes: int, trials: int) -> bool:
     """
     register, update = processors.current().register_lanes(batch.dtype), batch.update
     if _learns_by_row(update):
-        return trials <= min(register // 2, MOST_SOLO_FILTERS)
+        online = 1 if batch.rule.plugin_digest else MOST_SOLO_ONLINE
+        return trials <= min(register // 2, MOST_SOLO_FILTERS if update.heavy else online)
     if not update.heavy:  # fewer rows take as long as a whole wide tile
         trials = int(trials * max(WIDE_TILE / _rows_at_once(batch), 1))
+    frame = register * lane_bytes if _fills_solo_lanes(batch) else 0
     lanes_wait = update.probes_often and not _has_dear_turns(batch) and register == ACROSS
-    if lanes_wait and register * lane_bytes > CACHE_BYTES:
+    # Forming a Gram matrix takes only half the lanes, and only a large one hides that.
+    may_overtake = register <= ACROSS and not (update.gram and batch.shape.n_rows < LARGE_GRAM)
+    if may_overtake and frame > (CACHE_BYTES if lanes_wait else SLOWER_THAN_SOLO_BYTES):
         return True
-    if register * lane_bytes > SLOWER_THAN_SOLO_BYTES and register <= ACROSS:
-        return True
-    if register * lane_bytes > SLOW_FRAME_BYTES:
+    if frame > SLOW_FRAME_BYTES:
         return trials < min(register, 1 + MOST_SOLO_TRIALS if update.gram else ACROSS)
     return trials <= min(register * 5 // 8, MOST_SOLO_GRAMS if update.gram else MOST_SOLO_TRIALS)
+
+
+def _fills_solo_lanes(batch: Batch) -> bool:
+    """Whether loops that take one weight at a time are known to be a small part of an epoch."""
+    update, rule = batch.update, batch.rule
+    least_rows = WIDE_TILE if isinstance(update, MiniBatchUpdate) else MANY_ROWS
+    is_wide = rule.has_matrix or update.probes_often or _rows_at_once(batch) >= least_rows
+    return is_wide and not rule.plugin_digest
 
 
 def _has_dear_turns(batch: Batch) -> bool:

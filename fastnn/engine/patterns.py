@@ -18,7 +18,7 @@ from fastnn.lanes.primitives import (
     unstack,
     untiled,
 )
-from fastnn.lanes.solo import WIDE_TILE, for_layout
+from fastnn.lanes.solo import WIDE_TILE, for_layout, is_solo
 from fastnn.lanes.structs import SoloOnly
 from fastnn.lanes.values import Tiles
 from fastnn.network import wide
@@ -172,7 +172,7 @@ def evaluate_sparingly(loop: Loop) -> bool:
     is_wanted |= loop.goal_is_loss != 0  # a user's loss may be negative, so its sum may yet fall
     at.loss = running
     begin_pass(tiles)
-    at_once = for_layout(at.w, False, True) and is_wanted  # only a whole pass takes wide tiles
+    at_once = is_solo(at.w) and is_wanted  # only a whole pass takes wide tiles
     if at_once:
         measure(tiles, at.w, at.train)
     for tile in range(0 if at_once else at.train.n_tiles):

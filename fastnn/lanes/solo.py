@@ -30,6 +30,11 @@ def for_layout(like: Vector, usual: Any, solo: Any) -> Any:
     return usual
 
 
+@kernel
+def is_solo(like: Vector) -> bool:
+    return for_layout(like, False, True)
+
+
 def with_octets(struct: Struct) -> Struct:
     """The same struct, with `in_octets` applied to each of its vectors."""
     compiled_only()

@@ -6,7 +6,8 @@ order, so there a unit's weights lie across the lanes, and each layer's inputs a
 
 from typing import Annotated, NamedTuple
 
-from fastnn.lanes import TILE, Scratch, Size, Vector, clear, copy, kernel
+from fastnn.lanes import TILE, Lanes, Scratch, Size, Vector, clear, copy, kernel
+from fastnn.lanes.octets import OCTET, in_octets
 from fastnn.lanes.primitives import stack, tail, unstack, untiled
 from fastnn.lanes.solo import (
     ACROSS,
@@ -21,7 +22,7 @@ from fastnn.lanes.solo import (
     whole_rows,
 )
 from fastnn.lanes.structs import FromShape, SoloOnly, Static
-from fastnn.network.layers import Net, layer_of, shortcuts_of, units_of, weights_of
+from fastnn.network.layers import Net, layer_of, shortcuts_of, units_below, units_of, weights_of
 from fastnn.network.shape import Layer, Shape
 
 PARTS = WIDE_TILE // TILE
@@ -171,3 +172,25 @@ def copy_gradient(net: Net, tiles: WideTiles, out: Vector) -> None:
         for j in range(layer.n_units):
             copy(tail(sums, j * apart), weights_of(layer, out, j), layer.per_unit)
         sums = tail(sums, whole_rows(layer.n_units) * apart)
+
+
+@kernel
+def _scale(x: Vector, factor: Lanes, out: Vector, count: int) -> None:
+    whole = count // OCTET
+    for k in range(whole):
+        in_octets(out)[k] = factor * in_octets(x)[k]
+    for k in range(whole * OCTET, count):
+        out[k] = factor * x[k]
+
+
+@kernel
+def write_row(net: Net, x: Vector, z: Vector, delta: Vector, out: Vector) -> None:
+    """`layers.write_rows` for one pattern, with a unit's weights across the lanes."""
+    for depth in range(net.n_layers):
+        layer = layer_of(net, depth)
+        inputs = units_below(layer, z) if depth else x
+        for j in range(layer.n_units):
+            own, d = weights_of(layer, out, j), units_of(layer, delta)[j]
+            own[0] = d
+            _scale(inputs, d, tail(own, 1), layer.n_inputs)
+            _scale(x, d, tail(own, 1 + layer.n_inputs), shortcuts_of(net, layer))

@@ -7,14 +7,14 @@ w += eta * m / (sqrt(v) + epsilon),  with m and v corrected for their start at 0
 With nesterov, `m` is replaced by the value that it would have if `g` came once more (Dozat, 2016).
 """
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastnn.lanes import Lanes, fill, flush, fma, kernel, sqrt
 from fastnn.network import Shape
 from fastnn.rules.definition import PerWeight, Rule, Update
 from fastnn.rules.extras import STEPPING
 from fastnn.rules.parameters import Depends, Descent, Fraction, Mode, Order, Positive, Settings
-from fastnn.rules.stepping import planner, rows_at_once
+from fastnn.rules.stepping import over_weights, planner, rows_at_once
 from fastnn.rules.trial import Trial, evaluate_loss, pattern_gradient
 
 
@@ -75,14 +75,20 @@ def move(
 
 
 @kernel
+def _move_plainly(at: Trial, s: State, context: tuple[Params, Any], first: int, end: int) -> None:
+    p, begun = context
+    move(at, p, s, begun, first, end, p.eta, False)
+
+
+@kernel
 def step(at: Trial, p: Params, s: State) -> None:
-    move(at, p, s, begin(at, p, s, fill(p.eta, at.train.count)), 0, at.n, p.eta, False)
+    over_weights(_move_plainly, at, s, (p, begin(at, p, s, fill(p.eta, at.train.count))), 0, at.n)
 
 
 @kernel
 def learn(at: Trial, p: Params, s: State) -> None:
     pattern_gradient(at)
-    move(at, p, s, begin(at, p, s, fill(p.eta, 1.0)), 0, at.n, p.eta, False)
+    over_weights(_move_plainly, at, s, (p, begin(at, p, s, fill(p.eta, 1.0))), 0, at.n)
 
 
 UPDATES = {

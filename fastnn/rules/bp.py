@@ -7,6 +7,7 @@ w += v,  or with nesterov,  w += eta * sum(H'e) + momentum * v
 from typing import Annotated
 
 from fastnn.lanes import Lanes, Vector, any_lane, fill, flush, fma, kernel
+from fastnn.lanes.solo import is_solo
 from fastnn.network import Shape
 from fastnn.network.layers import each_derivative
 from fastnn.rules.definition import PerWeight, Rule, Update
@@ -21,7 +22,7 @@ from fastnn.rules.parameters import (
     Positive,
     Settings,
 )
-from fastnn.rules.stepping import planner, rows_at_once
+from fastnn.rules.stepping import over_weights, planner, rows_at_once
 from fastnn.rules.trial import Trial, backpropagate_pattern, evaluate_loss, pattern_gradient
 
 MEAN = 1
@@ -64,10 +65,15 @@ def move_weight(motion: tuple[Vector, Vector, Lanes, Lanes], k: int, downhill: L
 
 
 @kernel
-def move(at: Trial, eta: Lanes, p: Params, s: State) -> None:
-    motion = at.w, s.velocity, eta, p.momentum
-    for k in range(at.n):
+def _move_plainly(at: Trial, s: State, rates: tuple[Lanes, Lanes], first: int, end: int) -> None:
+    motion = at.w, s.velocity, rates[0], rates[1]
+    for k in range(first, end):
         move_weight(motion, k, at.downhill[k])
+
+
+@kernel
+def move(at: Trial, eta: Lanes, p: Params, s: State) -> None:
+    over_weights(_move_plainly, at, s, (eta, p.momentum), 0, at.n)
 
 
 @kernel
@@ -81,8 +87,7 @@ def move_layer(
 ) -> None:
     eta, momentum = rate / rows, p.momentum
     if not nesterov:
-        for k in range(first, end):
-            move_weight((at.w, s.velocity, eta, momentum), k, at.downhill[k])
+        _move_plainly(at, s, (eta, momentum), first, end)
         return
     for k in range(first, end):
         s.velocity[k] = change = flush(fma(eta, at.downhill[k], momentum * s.velocity[k]))
@@ -96,7 +101,7 @@ def step(at: Trial, p: Params, s: State) -> None:
 
 @kernel
 def learn(at: Trial, p: Params, s: State) -> None:
-    if at.freezes or any_lane(at.decay != 0.0):
+    if is_solo(at.w) or at.freezes or any_lane(at.decay != 0.0):
         pattern_gradient(at)
         move(at, p.eta, p, s)
     else:  # the same, without storing the gradient

@@ -76,7 +76,7 @@ class Update:
     Vacant lanes are then refilled before each step, so the others' `evaluate` may be run again.
     """
     has_own_passes: bool = False
-    """Whether the hooks go through the rows' tiles themselves, which a solo kernel cannot widen."""
+    """Whether the hooks go through the rows' tiles themselves, so that it has no solo kernel."""
     has_octets: bool = False
     """Whether the hooks fill the vectors with one trial's numbers, so that one lane is quickest."""
 

@@ -20,15 +20,35 @@ from fastnn.rules.trial import (
     pattern_gradient,
 )
 
-Span = tuple[int, int]
-"""The first of some weights, and their end."""
-
 
 def rows_at_once(settings: Settings, shape: Shape) -> int:
     """The rows behind each update."""
     if settings["mode"] == "online":
         return 1
     return int(min(settings.get("batch", shape.n_patterns), shape.n_patterns))
+
+
+@kernel
+def _one_by_one(work: Any, at: Trial, s: Any, context: Any, first: int, end: int) -> None:
+    work(at, s, context, first, end)
+
+
+@kernel
+def _by_octets(work: Any, at: Trial, s: Any, context: Any, first: int, end: int) -> None:
+    low, high = (first + OCTET - 1) // OCTET, end // OCTET
+    work(with_octets(at), with_octets(s), context, low, high)
+    head = min(low * OCTET, end)
+    for rest in ((first, head), (max(high * OCTET, head), end)):
+        work(at, s, context, rest[0], rest[1])
+
+
+@kernel
+def over_weights(work: Any, at: Trial, s: Any, context: Any, first: int, end: int) -> None:
+    """Call `work(at, s, context, first, end)`, which treats each of those weights on its own.
+
+    In a solo kernel, most reach it as octets. After few rows, that is most of the time.
+    """
+    for_layout(at.w, _one_by_one, _by_octets)(work, at, s, context, first, end)
 
 
 @kernel
@@ -54,25 +74,17 @@ def planner(
     """
 
     @kernel
-    def move_span(at: Trial, p: Stepping, s: Any, begun: Any, span: Span, rate: Lanes) -> None:
-        _shrink(at, span[0], span[1], rate * p.weight_decay)
-        move(at, p, s, begun, span[0], span[1], rate, p.nesterov != 0)
-
-    @kernel
-    def move_octets(at: Trial, p: Stepping, s: Any, begun: Any, span: Span, rate: Lanes) -> None:
-        """After a small mini-batch, moving one weight at a time would take most of the time."""
-        low, high = (span[0] + OCTET - 1) // OCTET, span[1] // OCTET
-        move_span(with_octets(at), p, with_octets(s), begun, (low, high), rate)
-        head = min(low * OCTET, span[1])
-        for rest in ((span[0], head), (max(high * OCTET, head), span[1])):
-            move_span(at, p, s, begun, rest, rate)
+    def move_layer(at: Trial, s: Any, context: Any, first: int, end: int) -> None:
+        p, begun, rate = context
+        _shrink(at, first, end, rate * p.weight_decay)
+        move(at, p, s, begun, first, end, rate, p.nesterov != 0)
 
     @kernel
     def update(at: Trial, p: Stepping, s: Any, rows: Lanes) -> None:
         begun = begin(at, p, s, rows)
         for depth in range(layer_count(at)):
-            span, rate = layer_bounds(at, depth), layer_rate(at, p, depth)
-            for_layout(at.w, move_span, move_octets)(at, p, s, begun, span, rate)
+            first, end = layer_bounds(at, depth)
+            over_weights(move_layer, at, s, (p, begun, layer_rate(at, p, depth)), first, end)
 
     @kernel
     def step(at: Trial, p: Stepping, s: Any) -> None:

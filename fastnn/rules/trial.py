@@ -19,9 +19,12 @@ from fastnn.lanes import (
     kernel,
 )
 from fastnn.lanes.primitives import active, fill, only, select, sqrt
+from fastnn.lanes.solo import for_layout
 from fastnn.lanes.structs import FromShape, Static
+from fastnn.network import wide
 from fastnn.network.answers import answer_of
 from fastnn.network.layers import (
+    Net,
     Units,
     backpropagate,
     differentiate_output,
@@ -222,10 +225,22 @@ def backpropagate_pattern(at: Trial) -> None:
 
 
 @kernel
+def _write_row(net: Net, x: Vector, z: Vector, delta: Vector, out: Vector) -> None:
+    write_rows(net, x, z, delta, out, 0, 1)
+
+
+@kernel
+def _write_derivatives(at: Trial, out: Vector) -> None:
+    """Of the current pattern, after it has run backward."""
+    write = for_layout(at.w, _write_row, wide.write_row)
+    write(at.tiles.net, at.pattern.x, at.pattern.z, at.pattern.delta, out)
+
+
+@kernel
 def pattern_gradient(at: Trial) -> None:
     """Fill `at.downhill` from the current pattern alone, with its share of the decay."""
     backpropagate_pattern(at)
-    write_rows(at.tiles.net, at.pattern.x, at.pattern.z, at.pattern.delta, at.downhill, 0, 1)
+    _write_derivatives(at, at.downhill)
     if at.freezes or any_lane(at.decay != 0.0):
         add_decay(at, at.decay / at.train.count, at.w, at.downhill)
 
@@ -238,7 +253,7 @@ def output_gradient(at: Trial, output: int, row: Vector) -> Lanes:
     """
     net, pattern = at.tiles.net, at.pattern
     differentiate_output(net, at.w, pattern.z, pattern.delta, output)
-    write_rows(net, pattern.x, pattern.z, pattern.delta, row, 0, 1)
+    _write_derivatives(at, row)
     leave_out_frozen(at, row)
     error = pattern.y[output] - outputs_of(net, pattern.z)[output]
     if net.is_extended and pattern.is_weighted:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastnn.engine import Execution, cpu, history, job, optional_kernels, sizing
+from fastnn.engine import Execution, cpu, formats, history, job, optional_kernels, sizing
 from fastnn.experiment import replay, run
 from fastnn.lanes import machine
 from tests.support import PAPER, bits, collect, experiment, train
@@ -106,6 +106,12 @@ def test_moving_on_to_a_sized_kernel_changes_nothing(rule, monkeypatch):
     assert [bool(machine.Wanted(*wanted).static) for wanted in loaded] == [False, True]
     assert bits(plain) == bits(other)
     assert all(map(np.array_equal, plain.histories, other.histories))
+
+
+def test_the_widest_kernel_changes_nothing():
+    options = PAPER | {"rule": ("bp", "lm"), "trials": 75, "max_epochs": 130}
+    widest = train("xor", Execution(1, width=formats.WIDEST), **options)
+    assert bits(widest) == bits(train("xor", **options))
 
 
 def test_a_kernel_that_another_process_assembled_gives_the_same_bits(monkeypatch):

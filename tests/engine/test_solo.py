@@ -52,9 +52,14 @@ def test_each_shape_keeps_its_bits(rule, rows, inputs, hidden, outputs):
 
 @pytest.mark.parametrize(("rows", "inputs", "hidden", "outputs"), SHAPES)
 @pytest.mark.parametrize(
-    "rule", ["adam:batch=19:nesterov=yes:weight_decay=0.1", "bp:batch=26:order=given:decay=0.1"]
+    "rule",
+    [
+        "adam:batch=19:nesterov=yes:weight_decay=0.1",
+        "bp:batch=26:order=given:decay=0.1",
+        "adam:mode=online",
+    ],
 )
-def test_mini_batches_keep_their_bits(rule, rows, inputs, hidden, outputs):
+def test_mini_batches_and_single_rows_keep_their_bits(rule, rows, inputs, hidden, outputs):
     options = REGRESSION | {"rule": rule, "hidden": hidden, "max_epochs": 4, "freeze": "biases"}
     options |= {"goal": "mse=1e-9", "record_every": 2}
     assert_same_in_every_layout(table(rows, inputs, outputs), **options)
@@ -75,6 +80,12 @@ def test_shortcuts_saved_derivatives_and_another_loss_keep_their_bits():
     options = {"rule": "bfgs", "hidden": "6x5", "activation": "gelu", "loss": "huber:0.5"}
     options |= {"output_activation": "sine", "shortcuts": True, "max_epochs": 4}
     assert_same_in_every_layout(table(205, 9, 2), **options)
+
+
+@pytest.mark.parametrize("shortcuts", [False, True])
+def test_online_bp_keeps_its_bits(shortcuts):
+    options = {"rule": "bp:mode=online", "hidden": "17x3", "shortcuts": shortcuts, "max_epochs": 3}
+    assert_same_in_every_layout(table(50, 9, 2), **options)
 
 
 def test_rows_that_pad_a_wide_tile_do_not_turn_an_infinite_loss_into_nan():
@@ -133,7 +144,7 @@ def test_few_heavy_trials_run_solo_and_many_share_a_vector(monkeypatch):
     problem = table(1000, 30, 1)
     assert form_of(problem, 1, rule="adam:mode=batch", hidden=10).is_solo
     assert form_of(problem, 100, rule="adam:mode=batch", hidden=10).width > 1
-    assert not form_of(problem, 1, rule="bp:mode=online", hidden=10).is_solo
+    assert not form_of(problem, 1, rule="dg", hidden=10).is_solo
     assert not form_of(problem, 1, rule="bp:batch=7", hidden=10).is_solo
     assert form_of(problem, 100, rule="bfgs", hidden=40).is_solo
     assert form_of("xor", 1, rule="bp").width > 1
