@@ -162,7 +162,7 @@ def _scaled(raw: Floats, scaling: Scaling, columns: tuple[Column, ...]) -> Float
             f"column {_unit_names(columns)[unit]!r} spans more than float64 can scale (up to "
             f"{np.abs(raw[:, unit]).max():g}); correct its largest values"
         )
-    return np.ascontiguousarray(scaled)
+    return np.ascontiguousarray(scaled, np.float64)
 
 
 def _target_scaling_kind(

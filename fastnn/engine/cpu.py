@@ -31,7 +31,8 @@ def _turns_in_a_moment(job: Runnable) -> int:
     batch, form = job.work.batch, job.layout.form
     shape, lanes = batch.shape, 1 if form.is_solo else max(form.width, ACROSS)
     matrix = batch.rule.has_matrix * shape.n_weights**2 * (shape.n_rows + shape.n_weights)
-    turn = lanes * (4 * shape.pass_cost + matrix + LEAST_TURN_COST)
+    rows = sum(len(x) for x, _ in batch.patterns.parts.values())
+    turn = lanes * (4 * rows * shape.pass_cost // shape.n_patterns + matrix + LEAST_TURN_COST)
     return 0 if job.seconds or batch.rule.plugin_digest else MOMENT_COST // turn
 
 

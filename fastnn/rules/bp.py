@@ -6,8 +6,7 @@ w += v,  or with nesterov,  w += eta * sum(H'e) + momentum * v
 
 from typing import Annotated
 
-from fastnn.lanes import Lanes, Vector, any_lane, fill, flush, fma, kernel
-from fastnn.lanes.solo import is_solo
+from fastnn.lanes import Lanes, Vector, fill, flush, fma, kernel
 from fastnn.network import Shape
 from fastnn.network.layers import each_derivative
 from fastnn.rules.definition import PerWeight, Rule, Update
@@ -23,7 +22,13 @@ from fastnn.rules.parameters import (
     Settings,
 )
 from fastnn.rules.stepping import over_weights, planner, rows_at_once
-from fastnn.rules.trial import Trial, backpropagate_pattern, evaluate_loss, pattern_gradient
+from fastnn.rules.trial import (
+    Trial,
+    backpropagate_pattern,
+    evaluate_loss,
+    needs_stored_gradient,
+    pattern_gradient,
+)
 
 MEAN = 1
 
@@ -101,7 +106,7 @@ def step(at: Trial, p: Params, s: State) -> None:
 
 @kernel
 def learn(at: Trial, p: Params, s: State) -> None:
-    if is_solo(at.w) or at.freezes or any_lane(at.decay != 0.0):
+    if needs_stored_gradient(at):
         pattern_gradient(at)
         move(at, p.eta, p, s)
     else:  # the same, without storing the gradient

@@ -19,7 +19,7 @@ from fastnn.lanes import (
     kernel,
 )
 from fastnn.lanes.primitives import active, fill, only, select, sqrt
-from fastnn.lanes.solo import for_layout
+from fastnn.lanes.solo import for_layout, is_solo
 from fastnn.lanes.structs import FromShape, Static
 from fastnn.network import wide
 from fastnn.network.answers import answer_of
@@ -243,6 +243,12 @@ def pattern_gradient(at: Trial) -> None:
     _write_derivatives(at, at.downhill)
     if at.freezes or any_lane(at.decay != 0.0):
         add_decay(at, at.decay / at.train.count, at.w, at.downhill)
+
+
+@kernel
+def needs_stored_gradient(at: Trial) -> bool:
+    """Whether `pattern_gradient` is needed, or quicker than using each derivative as it comes."""
+    return is_solo(at.w) or at.freezes != 0 or any_lane(at.decay != 0.0)
 
 
 @kernel

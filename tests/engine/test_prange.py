@@ -5,12 +5,13 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
-from fastnn.engine import Execution
+from fastnn.engine import Execution, threads
 from fastnn.errors import InputError
 from tests.rules.test_plugins import EXAMPLE
-from tests.support import on_posix
+from tests.support import on_posix, train
 
 PRELUDE = """
 import multiprocessing, sys
@@ -87,3 +88,17 @@ def test_numbas_variable_sets_the_default_threads(monkeypatch):
     monkeypatch.setenv("NUMBA_NUM_THREADS", "many")
     with pytest.raises(InputError, match="NUMBA_NUM_THREADS"):
         assert Execution().thread_count
+
+
+@pytest.mark.parametrize(
+    ("epochs", "held_out", "calls"), [(5, 1, 0), (10**5, 1, 1), (40, 10**6, 1)]
+)
+def test_only_a_moments_work_is_done_on_the_callers_thread(epochs, held_out, calls, monkeypatch):
+    """That thread must hear Ctrl-C, and many validation rows make every epoch long."""
+    handed_over, start = [], threads.Threads.start
+    monkeypatch.setattr(threads.Threads, "start", lambda s, c: handed_over.extend(c) or start(s, c))
+    x = np.random.default_rng(0).random((20 + held_out, 1))
+    options = {"rule": "bp:eta=1e-9", "hidden": 1, "trials": 1, "patience": 0, "record": 0}
+    data = {"validation": (x[20:], x[20:])}
+    train((x[:20], x[:20]), data=data, max_epochs=epochs, **options)
+    assert min(len(handed_over), 1) == calls

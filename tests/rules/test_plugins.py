@@ -9,8 +9,11 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+import fastnn
 from fastnn.cli import main
-from fastnn.errors import InputError
+from fastnn.errors import FastnnError, InputError
+from fastnn.lanes.llvm import compiler
+from fastnn.lanes.llvm.internals import TypingError
 from fastnn.rules.plugins import load_plugin
 from fastnn.rules.registry import RULES
 from tests.reference.network import Net
@@ -73,6 +76,16 @@ def test_a_failure_inside_numba_is_not_blamed_on_the_rule(tmp_path):
     assert printed.splitlines()[-1].startswith(
         "fastnn.errors.FastnnError: fastnn cannot compile its own kernels with Numba"
     )
+
+
+def test_nor_is_one_in_fastnns_own_code_that_lies_below_the_folder(monkeypatch):
+    def collect_ir(*_, **__):
+        raise TypingError('Cannot unify\nFile "fastnn/engine/loop.py", line 9')
+
+    monkeypatch.chdir(Path(fastnn.__file__).parents[1])
+    monkeypatch.setattr(compiler, "collect_ir", collect_ir)
+    with pytest.raises(FastnnError, match="cannot compile its own kernels"):
+        compiler.llvm_ir(print, "name", False, None)
 
 
 def test_check_rule_catches_state_that_leaks_between_trials(tmp_path):

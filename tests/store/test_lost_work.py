@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 from unittest import mock
 
@@ -83,6 +84,18 @@ def test_a_disk_that_is_full_only_when_synced_keeps_the_old_file(whole, copy):
     with mock.patch("os.fsync", side_effect=full), pytest.raises(FastnnError, match="disk is full"):
         fastnn.sweep("xor", output=copy, overwrite=True, trials=3, **SMALL)
     assert copy.read_bytes() == whole.read_bytes()
+
+
+def test_an_error_that_only_an_early_sync_hears_is_not_lost(path, monkeypatch):
+    def sync_in_background_fails(descriptor):
+        if threading.current_thread() is not threading.main_thread():
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("fastnn.store.writer._BYTES_BETWEEN_SYNCS", 0)
+    monkeypatch.setattr(os, "fsync", sync_in_background_fails)
+    with pytest.raises(FastnnError, match="disk is full"):
+        fastnn.sweep("xor", output=path, trials=3, **SMALL)
+    assert not path.exists()
 
 
 def test_the_header_and_a_short_sweep_are_synced_before_they_are_named(path):
