@@ -88,6 +88,12 @@ def test_nor_is_one_in_fastnns_own_code_that_lies_below_the_folder(monkeypatch):
         compiler.llvm_ir(print, "name", False, None)
 
 
+def test_a_parameters_range_may_be_a_list(tmp_path):
+    own_kernel = "rate = p.eta", "rate = 0.75 * p.eta"
+    plugin = edited(tmp_path, ("tune=(0.01, 30)", "tune=[0.01, 30]"), own_kernel)
+    assert fastnn.sweep("xor", plugin=plugin, trials=2, max_epochs=3).done.tolist() == [2]
+
+
 def test_check_rule_catches_state_that_leaks_between_trials(tmp_path):
     plugin = edited(tmp_path, ("PerWeight", "WorkPerWeight"))
     result = CliRunner().invoke(main, ["check-rule", plugin])

@@ -31,8 +31,8 @@ MEMORY, TABLE, STATIC, LANE, MASK = range(5)
 
 
 @cache
-def _storage(field: Field, form: Format) -> Any:
-    """The type of the memory behind a field."""
+def _storage(kind: Any, form: Format) -> Any:
+    """The type of the memory behind a field of this kind."""
     real = LanesType(form.dtype, form.width)
     tile = LanesType(form.dtype, form.width, values.TILE)
     return {
@@ -47,7 +47,7 @@ def _storage(field: Field, form: Format) -> Any:
         values.IntArray: types.CPointer(types.int64),
         values.DoubleArray: types.CPointer(types.float64),
         values.RealArray: types.CPointer(getattr(types, form.dtype)),
-    }.get(field.kind) or StructType(field.kind, form)
+    }.get(kind) or StructType(kind, form)
 
 
 @cache
@@ -57,7 +57,7 @@ def _field_type(struct: StructType, name: str) -> Any:
         return type_of_constant(method) if (method := method_of(struct.struct, name)) else None
     if field.is_compiled_in:
         return type_of_constant(field.compiled_in(name, struct.form))
-    storage = _storage(field, struct.form)
+    storage = _storage(field.kind, struct.form)
     return storage.lanes if field.kind in NUMBERS else storage
 
 
@@ -73,7 +73,7 @@ def _item(numbers: Any, index: Any) -> Any:
 
 
 def _locate(builder: Builder, struct: StructType, value: Value, field: Field) -> Value:
-    storage = _storage(field, struct.form)
+    storage = _storage(field.kind, struct.form)
     places = {
         table: builder.gep(builder.extract_value(value, table), [I64(field.entry)])
         for table in (TABLE, STATIC)
@@ -107,7 +107,7 @@ def _get_field(builder: Builder, struct: StructType, value: Value, name: str) ->
         return I1(field.compiled_in(name, struct.form))
     found = _locate(builder, struct, value, field)
     if field.kind in NUMBERS:
-        return load(builder, _storage(field, struct.form), found, I64(0))
+        return load(builder, _storage(field.kind, struct.form), found, I64(0))
     return found
 
 
@@ -116,7 +116,7 @@ def _set_field(builder: Builder, struct: StructType, name: str, value: Value, it
     if field.kind not in NUMBERS:
         raise TypingError(f"Cannot assign to {name}, which is not a number of each trial")
     found = _locate(builder, struct, value, field)
-    store(builder, _storage(field, struct.form), found, I64(0), item)
+    store(builder, _storage(field.kind, struct.form), found, I64(0), item)
 
 
 define_attributes(StructType, _field_type, _get_field, _set_field)
@@ -126,7 +126,7 @@ define_attributes(StructType, _field_type, _get_field, _set_field)
 def _as_vector(struct: StructType) -> Any:
     entries = [field.entry for field in carried(struct.struct).values()]
     whole = Field(values.Vector, min(entries, default=0), ())
-    result = _storage(whole, struct.form)
+    result = _storage(whole.kind, struct.form)
     return (
         result,
         lambda b, value: _locate(b, struct, value, whole) if entries else result.llvm(None),
